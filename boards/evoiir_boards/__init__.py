@@ -1,0 +1,1 @@
+"""One small module per board, and the tools that build and flash its bitstreams."""

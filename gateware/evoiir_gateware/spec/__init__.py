@@ -1,0 +1,1 @@
+"""Number formats, genome layout, registers and frames, as plain objects that import no Amaranth."""

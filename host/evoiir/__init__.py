@@ -1,0 +1,35 @@
+"""Find the IIR filter that turns one signal into another."""
+
+from importlib import import_module
+from typing import Any
+
+from evoiir_gateware.errors import EvoiirError
+
+# Loaded on first use, so that `import evoiir` and `evoiir --help` do not wait for numba.
+_HOMES = {
+    "Filter": "filter",
+    "Record": "record",
+    "Result": "result",
+    "adapt": "adapting",
+    "apply": "applying",
+    "export": "exports",
+    "fit": "fitting",
+    "fit_frequency_response": "fitting",
+    "fit_impulse_response": "fitting",
+    "load": "result_file",
+    "read": "reading",
+    "report": "reports",
+}
+
+__all__ = ["EvoiirError"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evoiir' has no attribute {name!r}")
+    return getattr(import_module(f"evoiir.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

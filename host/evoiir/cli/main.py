@@ -1,0 +1,36 @@
+"""The `evoiir` command."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from evoiir import EvoiirError
+
+# Each is the `command` of the module of that name.
+COMMANDS = (
+    "adapt", "fit", "cancel", "equalize", "track", "apply", "export", "report",
+    "verify", "build", "flash", "doctor", "simulate", "experiment",
+)  # fmt: skip
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"evoiir.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="evoiir")
+def evoiir() -> None:
+    """Find the IIR filter that turns one signal into another, and run it in fixed point on an FPGA."""
+
+
+def main() -> None:
+    try:
+        evoiir()
+    except (EvoiirError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

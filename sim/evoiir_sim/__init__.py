@@ -1,0 +1,1 @@
+"""The golden model, the cocotb benches and the simulated board."""

@@ -1,0 +1,1 @@
+"""The numba golden model: what the gateware computes, to the bit."""
