@@ -1,0 +1,60 @@
+"""Writing files so that no input, and no earlier output, is lost."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from evoiir_gateware.errors import EvoiirError
+
+
+def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuses, before any work is done, an output that is an input, is named twice or cannot be made.
+
+    `None` stands for an option that was not given.
+    """
+    existing_inputs = [path for path in inputs if path is not None and os.path.isfile(path)]
+    seen: set[Path] = set()
+    for output in outputs:
+        if output is None:
+            continue
+        target = Path(output).resolve()
+        if target.is_dir():
+            raise EvoiirError(f"cannot write {output}: it is a folder; give a file name")
+        if not target.parent.is_dir():
+            raise EvoiirError(f"cannot write {output}: the folder {Path(output).parent} does not exist")
+        if target.exists() and any(target.samefile(path) for path in existing_inputs):
+            raise EvoiirError(f"writing {output} would overwrite an input; choose another name")
+        if target in seen:
+            raise EvoiirError(f"{output} is named for two outputs; give each its own file")
+        seen.add(target)
+
+
+@contextmanager
+def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Opens a file ("w" for UTF-8 text, "wb" for bytes) that takes the place of `path` only if the block succeeds."""
+    check_outputs([path])
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must not be replaced
+        with open(path, mode, **text) as file:
+            yield file
+        return
+    target = Path(path).resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise EvoiirError(f"cannot write {path}: the file is read-only")
+    draft = target.with_name(f".evoiir-{secrets.token_hex(6)}.part")
+    try:
+        with open(draft, mode.replace("w", "x"), **text) as file:
+            yield file
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except OSError as error:
+        if error.filename not in (None, str(draft)):
+            raise
+        raise EvoiirError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        draft.unlink(missing_ok=True)
