@@ -1,0 +1,1 @@
+"""Difference equations, linear or not, with unknown coefficients."""

@@ -1,0 +1,127 @@
+"""The unknown systems of Nambiar's thesis (1993) and of Coletti et al., as sources named `plant:NAME`."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoiir.equations.equation import Equation
+from evoiir.filter import Filter
+from evoiir.record import MIN_SAMPLES, Record, Structure
+from evoiir_gateware.errors import EvoiirError
+
+Signal = NDArray[np.float64]
+
+SIGNALS = ("gaussian", "uniform", "step", "sine")
+_COLETTI_PEAK = 2.5
+
+
+@dataclass(frozen=True)
+class Plant:
+    """A system, the filter with which its paper models it, and the paper's input. Signs are SciPy's."""
+
+    summary: str
+    structure: Structure
+    b: tuple[float, ...] = ()
+    a: tuple[float, ...] = ()
+    sections: tuple[tuple[float, float], ...] = ()  # (a1, a2) of each term, where b / a is a sum of all-pole sections
+    equation: str | None = None  # in place of b / a, where the system is not linear
+    coefficients: tuple[float, ...] = ()  # the equation's, in alphabetical order
+    signal: str = "gaussian"
+    colouring: tuple[float, ...] = (1.0,)
+
+    @property
+    def filter(self) -> Filter:
+        """The true filter."""
+        if self.equation:
+            raise EvoiirError("this plant is not linear, so no filter describes it")
+        if self.sections:
+            return Filter(sections=np.array([[1, 0, 0, 1, a1, a2] for a1, a2 in self.sections]))
+        return Filter.from_ba(self.b, self.a)
+
+    def excite(self, samples: int, rng: np.random.Generator, signal: str | None = None) -> Signal:
+        """An input: the paper's, or another of `SIGNALS`."""
+        match signal or self.signal:
+            case "gaussian":
+                return np.convolve(rng.standard_normal(samples), self.colouring)[:samples]
+            case "uniform":
+                return rng.uniform(-_COLETTI_PEAK, _COLETTI_PEAK, samples)
+            case "step":
+                return np.full(samples, _COLETTI_PEAK)
+            case "sine":
+                return _COLETTI_PEAK * np.sin(np.pi * np.arange(samples) / 10)
+        raise EvoiirError(f"there is no input signal {signal!r}: choose from {', '.join(SIGNALS)}")
+
+    def respond(self, x: ArrayLike) -> Signal:
+        """The output from rest, free of noise."""
+        if self.equation:
+            return Equation(self.equation).simulate(self.coefficients, x)
+        return self.filter.filter(x)
+
+
+def _all_pole_sum(summary: str, *sections: tuple[float, float]) -> Plant:
+    factors = [np.array([1.0, *section]) for section in sections]
+    b = sum(reduce(np.convolve, factors[:i] + factors[i + 1 :]) for i in range(len(factors)))
+    a = reduce(np.convolve, factors)
+    return Plant(
+        summary, Structure(2 * len(sections), "unit"), tuple(np.ravel(b).tolist()), tuple(a.tolist()), sections
+    )
+
+
+PLANTS = {
+    "third-order": Plant(
+        "Poles at 0.7, 0.8 and 0.9 (thesis, eq. 4.1)", Structure(3, "full"), (1.0,), (1.0, -2.4, 1.91, -0.504)
+    ),
+    "coloured": Plant(
+        "A double pole at 0.7, with coloured input that makes a local minimum (eq. 4.3)",
+        Structure(2, "gain"),
+        (1.0,),
+        (1.0, -1.4, 0.49),
+        colouring=(1.0, 0.0, -0.98, 0.0, 0.2401),  # (1 - 0.7 z^-1)^2 (1 + 0.7 z^-1)^2
+    ),
+    "bimodal": Plant(
+        "Second order, modelled by first order: two minima (eq. 4.4)",
+        Structure(1, "gain"),
+        (0.05, -0.4),
+        (1.0, -1.1314, 0.25),
+    ),
+    "reduced-coloured": Plant(
+        "A triple pole at 0.6, modelled by second order, with coloured input (eq. 4.5)",
+        Structure(2, "gain"),
+        (1.0,),
+        (1.0, -1.8, 1.08, -0.216),
+        colouring=(1.0, 0.0, 0.0, 0.0, -0.36),  # (1 - 0.6 z^-2) (1 + 0.6 z^-2)
+    ),
+    "thesis-4": _all_pole_sum("Two all-pole sections (eq. 6.6)", (-1.6, 0.9), (-1.2, 0.6)),
+    "thesis-6": _all_pole_sum("Three all-pole sections (eq. 6.7)", (-1.6178, 0.8667), (-1.1733, 0.6), (-1.0, 0.24)),
+    "thesis-10": _all_pole_sum(
+        "Five all-pole sections (eq. 6.8)", (1.2, 0.8), (1.1, 0.8), (-1.4062, 0.9171), (-1.6, 0.9), (-1.2, 0.6)
+    ),
+    "lem-linear": Plant(
+        "Coletti's linear filter", Structure(2, "full"), (0.0, 1.25, -2.5), (1.0, 0.3, -0.4), signal="uniform"
+    ),
+    "lem-nonlinear": Plant(
+        "Coletti's nonlinear filter",
+        Structure(2, "full"),
+        equation="((3 + a*y[k-1]*x[k-2]) / (5 + b*y[k-2]*x[k-1]**2))**2"
+        " + xlogy(c*x[k-1]**2 + d*x[k]**2, abs(c*x[k-2]**2 + d*x[k]**2))",
+        coefficients=(-0.3, 0.4, 1.25, -2.5),
+        signal="uniform",
+    ),
+}
+
+
+def plant(name: str) -> Plant:
+    if name not in PLANTS:
+        raise EvoiirError(f"there is no plant {name!r}: choose from {', '.join(PLANTS)}")
+    return PLANTS[name]
+
+
+def plant_record(name: str, samples: int = 1024, seed: int = 0) -> Record:
+    """The plant's noise-free answer, from rest, to the input that its paper uses."""
+    system = plant(name)
+    if samples < MIN_SAMPLES:
+        raise EvoiirError(f"a plant's record needs at least {MIN_SAMPLES} samples, not {samples}")
+    x = system.excite(samples, np.random.default_rng(seed))
+    return Record(x, system.respond(x), at_rest=True, structure=system.structure)
