@@ -54,25 +54,32 @@ class Equation:
             raise EvoiirError(f"the equation {self.text!r} has no coefficient to fit: name one, as in a*x[k]")
         constants = [term for term in terms if isinstance(term, float)]
         steps = [term for term in terms if isinstance(term, tuple)]
+        self.longest_lag = max((a for op, a, _ in steps if op in _SIGNALS.values()), default=0)
         register = {term: index for index, term in enumerate([*self.names, *constants, *steps])}
         self._constants = np.array(constants, dtype=float)
         self._program = np.array(
             [(op, a, b) if op in _SIGNALS.values() else (op, register[a], register[b]) for op, a, b in steps]
         )
 
-    def simulate(self, coefficients: ArrayLike, x: ArrayLike, noise: ArrayLike | None = None) -> np.ndarray:
-        """The output from rest, with the coefficients in the order of `names`. Noise enters the recursion."""
+    def simulate(
+        self, coefficients: ArrayLike, x: ArrayLike, noise: ArrayLike | None = None, first: ArrayLike = ()
+    ) -> np.ndarray:
+        """The output, from rest or from its `first` values. Coefficients are in the order of `names`.
+
+        Noise enters the recursion.
+        """
         x = np.array(x, dtype=float)
         noise = _NOTHING if noise is None else np.array(noise, dtype=float)
         if x.ndim != 1 or not len(x) or (noise is not _NOTHING and noise.shape != x.shape):
             raise EvoiirError(f"x must be one signal, and the noise as long as it: x has shape {x.shape}")
-        y = np.empty_like(x)
-        run(self._program, self._constants, self._rows(coefficients), x, noise, x, y)
+        y, first = np.zeros_like(x), np.array(first, dtype=float, ndmin=1)[: len(x)]
+        y[: len(first)] = first
+        run(self._program, self._constants, self._rows(coefficients), x, noise, y.copy(), len(first), y)
         return y
 
-    def errors(self, candidates: np.ndarray, x: np.ndarray, d: np.ndarray) -> np.ndarray:
-        """The mean square free-run error of each row of coefficients."""
-        return run(self._program, self._constants, self._rows(candidates), x, _NOTHING, d, _NOTHING)
+    def errors(self, candidates: np.ndarray, x: np.ndarray, d: np.ndarray, given: int = 0) -> np.ndarray:
+        """The mean square free-run error of each row of coefficients, starting from the `given` first values of d."""
+        return run(self._program, self._constants, self._rows(candidates), x, _NOTHING, d, given, _NOTHING)
 
     def _rows(self, coefficients: ArrayLike) -> np.ndarray:
         rows = np.array(coefficients, dtype=float, ndmin=2, order="C")

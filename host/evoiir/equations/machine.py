@@ -39,12 +39,14 @@ def run(
     x: np.ndarray,
     noise: np.ndarray,
     d: np.ndarray,
+    given: int,
     y: np.ndarray,
 ) -> np.ndarray:
-    """Each candidate's mean square error against d, free-running from rest; y takes the first one's output.
+    """Each candidate's mean square error against d, free-running; y takes the first one's output.
 
     A row of `program` is (operation, operand, operand), and writes a register of its own after the coefficients and
-    constants. `noise` is added to y[k] inside the recursion. It and `y` may be empty.
+    constants. `noise` is added to y[k] inside the recursion. It and `y` may be empty. The first `given` outputs
+    are taken from d; before them all is at rest.
     """
     count, unknowns = coefficients.shape
     first = unknowns + len(constants)
@@ -73,11 +75,11 @@ def run(
         newest, out = past[k % memory], registers[-1]
         disturbance = noise[k] if len(noise) else 0.0
         for c in range(count):
-            newest[c] = out[c] + disturbance
+            newest[c] = d[k] if k < given else out[c] + disturbance
             errors[c] += (d[k] - newest[c]) ** 2
         if len(y):
             y[k] = newest[0]
-    return errors / len(x)
+    return errors / (len(x) - given)
 
 
 @njit(inline="always", error_model="numpy")

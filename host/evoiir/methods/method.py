@@ -1,0 +1,70 @@
+"""A method: a generator function, with what is needed to run it by name."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal
+
+from evoiir.methods.parameters import Parameter, parameters_of, settle
+from evoiir_gateware.errors import EvoiirError
+
+# A "population" method yields many candidates at a time, and a "sequential" one mostly one. An "adaptive" method
+# reads the signals themselves, so it cannot take another cost function.
+Kind = Literal["population", "sequential", "adaptive"]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`evaluations` is the default budget. An adaptive method counts a pass over the record as one."""
+
+    name: str
+    kind: Kind
+    function: Callable[..., Any]
+    summary: str = "a method of your own"
+    evaluations: int = 10_000
+    trusted: bool = True  # to keep its candidates in shape and inside the box
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.function)
+
+    @cached_property
+    def _reports(self) -> bool:
+        return "findings" in inspect.signature(self.function).parameters
+
+    def start(self, *arguments: Any, findings: dict[str, Any], parameters: Mapping[str, Any] | None) -> Any:
+        values = settle(f"the method {self.name}", self.parameters, parameters)
+        return self.function(*arguments, *[findings] * self._reports, **values)
+
+
+def own_method(name: str, function: Any) -> Method:
+    arguments = inspect.signature(function).parameters.values() if callable(function) else []
+    leading = [item.name for item in arguments if item.kind is not item.KEYWORD_ONLY and item.name != "findings"]
+    if not inspect.isgeneratorfunction(function) or len(leading) not in (2, 5):
+        raise EvoiirError(
+            f"{name} must define a generator, `def method(space, rng, *, parameters...)`, that yields candidates "
+            "and is sent their costs"
+        )
+    return Method(name, "population" if len(leading) == 2 else "adaptive", function, trusted=False)
+
+
+def read_method_file(path: str | Path) -> bytes:
+    if not Path(path).is_file():
+        raise EvoiirError(f"the method file {path} does not exist")
+    return Path(path).read_bytes()
+
+
+def method_from_source(path: str | Path, source: bytes) -> Method:
+    """Runs a user's file and takes its `method`. A cluster's workers have the source, but not the file."""
+    module = sys.modules["evoiir_own_method"] = ModuleType("evoiir_own_method")
+    module.__file__ = str(path)
+    try:
+        code = compile(source, path, "exec")
+    except SyntaxError as error:
+        raise EvoiirError(f"{path}, line {error.lineno}: {error.msg}") from None
+    exec(code, vars(module))
+    return own_method(Path(path).name, getattr(module, "method", None))
