@@ -53,11 +53,12 @@ class Plant:
                 return _COLETTI_PEAK * np.sin(np.pi * np.arange(samples) / 10)
         raise EvoiirError(f"there is no input signal {signal!r}: choose from {', '.join(SIGNALS)}")
 
-    def respond(self, x: ArrayLike) -> Signal:
-        """The output from rest, free of noise."""
+    def respond(self, x: ArrayLike, disturbance: Signal | None = None) -> Signal:
+        """The output from rest. A disturbance is added to y[k] inside the recursion, as Coletti's n(k) is."""
         if self.equation:
-            return Equation(self.equation).simulate(self.coefficients, x)
-        return self.filter.filter(x)
+            return Equation(self.equation).simulate(self.coefficients, x, disturbance)
+        y = self.filter.filter(x)
+        return y if disturbance is None else y + Filter.from_ba(1.0, self.a).filter(disturbance)
 
 
 def _all_pole_sum(summary: str, *sections: tuple[float, float]) -> Plant:

@@ -74,12 +74,21 @@ class Equation:
             raise EvoiirError(f"x must be one signal, and the noise as long as it: x has shape {x.shape}")
         y, first = np.zeros_like(x), np.array(first, dtype=float, ndmin=1)[: len(x)]
         y[: len(first)] = first
-        run(self._program, self._constants, self._rows(coefficients), x, noise, y.copy(), len(first), y)
+        run(self._program, self._constants, self._rows(coefficients), x, noise, y.copy(), len(first), False, y)
         return y
 
-    def errors(self, candidates: np.ndarray, x: np.ndarray, d: np.ndarray, given: int = 0) -> np.ndarray:
-        """The mean square free-run error of each row of coefficients, starting from the `given` first values of d."""
-        return run(self._program, self._constants, self._rows(candidates), x, _NOTHING, d, given, _NOTHING)
+    def errors(
+        self, candidates: np.ndarray, x: np.ndarray, d: np.ndarray, given: int = 0, one_step: bool = False
+    ) -> np.ndarray:
+        """Each row of coefficients' mean square error after the `given` first values of d: see `machine.run`."""
+        return run(self._program, self._constants, self._rows(candidates), x, _NOTHING, d, given, one_step, _NOTHING)
+
+    def residuals(
+        self, coefficients: np.ndarray, x: np.ndarray, d: np.ndarray, given: int, one_step: bool
+    ) -> np.ndarray:
+        y = np.empty_like(d)
+        run(self._program, self._constants, self._rows(coefficients), x, _NOTHING, d, given, one_step, y)
+        return (d - y)[given:]
 
     def _rows(self, coefficients: ArrayLike) -> np.ndarray:
         rows = np.array(coefficients, dtype=float, ndmin=2, order="C")

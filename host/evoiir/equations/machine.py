@@ -40,6 +40,7 @@ def run(
     noise: np.ndarray,
     d: np.ndarray,
     given: int,
+    one_step: bool,
     y: np.ndarray,
 ) -> np.ndarray:
     """Each candidate's mean square error against d, free-running; y takes the first one's output.
@@ -47,6 +48,9 @@ def run(
     A row of `program` is (operation, operand, operand), and writes a register of its own after the coefficients and
     constants. `noise` is added to y[k] inside the recursion. It and `y` may be empty. The first `given` outputs
     are taken from d; before them all is at rest.
+
+    With `one_step`, d is fed back in place of the output and the mean is geometric, so that a few spikes in d cannot
+    rule it. That serves to find a start for the free-run fit.
     """
     count, unknowns = coefficients.shape
     first = unknowns + len(constants)
@@ -76,10 +80,18 @@ def run(
         disturbance = noise[k] if len(noise) else 0.0
         for c in range(count):
             newest[c] = d[k] if k < given else out[c] + disturbance
-            errors[c] += (d[k] - newest[c]) ** 2
         if len(y):
             y[k] = newest[0]
-    return errors / (len(x) - given)
+        if not one_step:
+            for c in range(count):
+                errors[c] += (d[k] - newest[c]) ** 2
+            continue
+        if d[k]:
+            for c in range(count):  # the second term keeps one lucky sample from ruling the mean instead
+                errors[c] += np.log((d[k] - newest[c]) ** 2 + 1e-8 * d[k] ** 2)
+        newest[:] = d[k]
+    errors /= len(x) - given
+    return np.exp(errors) if one_step else errors
 
 
 @njit(inline="always", error_model="numpy")

@@ -2,8 +2,9 @@
 
 import math
 from itertools import cycle
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from numpy.random import Generator
 
 from evoiir.methods.parameters import Count, Fraction, Positive
@@ -16,6 +17,7 @@ def anneal(
     cauchy: bool,
     space: Space,
     rng: Generator,
+    findings: dict[str, Any],
     *,
     temperature: Positive = 1000.0,
     cooling: Fraction = 0.9,
@@ -43,6 +45,7 @@ def anneal(
         (moved_cost,) = (yield moved).tolist()
         if rng.random() < acceptance(moved_cost, cost, control):
             point, cost, accepted = moved, moved_cost, accepted + 1
+            findings["population"] = point, np.array([cost])
         if not homogeneous or accepted == chain:
             coolings, accepted = coolings + 1, 0
             control = cooled(temperature, coolings, schedule, cooling)

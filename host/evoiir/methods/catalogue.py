@@ -5,7 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evoiir.methods import annealing, gradient, lem, programming, reannealing, strategies
+from evoiir.methods import (
+    annealing,
+    diploid,
+    genetic,
+    genetic_annealing,
+    gradient,
+    lem,
+    programming,
+    reannealing,
+    strategies,
+)
 from evoiir.methods.automata import single, teams
 from evoiir.methods.automata.hybrid import automata_with_lms
 from evoiir.methods.method import Method, method_from_source, own_method, read_method_file
@@ -19,6 +29,10 @@ _P_MODEL, _S_MODEL = 4_000, 40_000  # 200,000 and 2,000,000 samples, in windows 
 
 _METHODS = (
     Method("random", "population", random_search, "Random search"),
+    Method("ga", "population", genetic.genetic, "The thesis's genetic algorithm"),
+    Method("ga-diploid", "population", diploid.diploid, "GA with diploidy and dominance"),
+    Method("genetic-annealing-1", "population", genetic_annealing.cooling_mutation, "GA, falling mutation", 50_000),
+    Method("genetic-annealing-2", "population", genetic_annealing.metropolis_replacement, "GA, Metropolis", 50_000),
     Method("es-one-plus-one", "sequential", strategies.one_plus_one, "(1+1)-ES with the 1/5 rule", 8_000),
     Method("es-mu-plus-one", "sequential", strategies.mu_plus_one, "(mu+1)-ES", 8_000),
     Method("es-plus", "population", partial(strategies.mu_lambda, True), "(mu+lambda)-ES", 8_000),

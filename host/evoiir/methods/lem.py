@@ -21,6 +21,7 @@ Share = Annotated[float, Within(0, 0.5, open=True)]
 def real_ga(
     space: Space,
     rng: Generator,
+    findings: dict[str, Any],
     *,
     population: Population = 60,
     crossover_rate: Probability = 0.8,
@@ -32,7 +33,9 @@ def real_ga(
     costs = yield genes
     while True:
         children = breed(genes, costs, space, rng, crossover_rate, mutation, step)
-        genes, costs = _joined(genes, costs, costs.argmin(0, keepdims=True), children, (yield children))
+        findings["population"] = genes, costs = _joined(
+            genes, costs, costs.argmin(0, keepdims=True), children, (yield children)
+        )
 
 
 def learnable_evolution(
@@ -69,7 +72,7 @@ def learnable_evolution(
         else:
             kept = costs.argmin(0, keepdims=True)
             children = breed(genes, costs, space, rng, crossover_rate, mutation, step)
-        genes, costs = _joined(genes, costs, kept, children, (yield children))
+        findings["population"] = genes, costs = _joined(genes, costs, kept, children, (yield children))
         generation += 1
         recent.append(float(costs.min()))
         if len(recent) == recent.maxlen and stalled(

@@ -1,5 +1,7 @@
 """Evolutionary programming (thesis, 5.4)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -9,7 +11,13 @@ from evoiir.methods.space import Space, Steps
 
 
 def evolutionary_programming(
-    space: Space, rng: Generator, *, population: Count = 50, competitions: Count = 10, variance: Positive = 1.0
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    population: Count = 50,
+    competitions: Count = 10,
+    variance: Positive = 1.0,
 ) -> Steps:
     """Eq. 5.7: a parent's error, times `variance`, is the variance of its mutation."""
     genes = space.random(population, rng)
@@ -18,11 +26,17 @@ def evolutionary_programming(
         children = space.gaussian(genes, np.sqrt(variance) * np.sqrt(positive(costs))[:, None], rng)
         genes, costs = np.vstack([genes, children]), np.append(costs, (yield children))
         kept = compete(costs, competitions, rng)[:population]
-        genes, costs = genes[kept], costs[kept]
+        findings["population"] = genes, costs = genes[kept], costs[kept]
 
 
 def meta_programming(
-    space: Space, rng: Generator, *, population: Count = 50, competitions: Count = 10, sigma: Positive = 0.1
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    population: Count = 50,
+    competitions: Count = 10,
+    sigma: Positive = 0.1,
 ) -> Steps:
     """Section 5.4.3: each gene carries a standard deviation, which mutates by a Gaussian as wide as itself."""
     genes, sigmas = space.random(population, rng), np.full((population, space.size), sigma)
@@ -33,6 +47,7 @@ def meta_programming(
         costs = np.append(costs, (yield children))
         kept = compete(costs, competitions, rng)[:population]
         genes, sigmas, costs = np.vstack([genes, children])[kept], np.vstack([sigmas, child_sigmas])[kept], costs[kept]
+        findings["population"] = genes, costs
 
 
 def compete(costs: np.ndarray, competitions: int, rng: Generator) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +16,13 @@ _PROBE = 1e-3
 
 
 def reanneal(
-    space: Space, rng: Generator, *, ratio: Fraction = 1e-5, ratio_after: Count = 100, period: Count = 100
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    ratio: Fraction = 1e-5,
+    ratio_after: Count = 100,
+    period: Count = 100,
 ) -> Steps:
     """Temperatures fall to `ratio` of their start in `ratio_after` moves, and are rescaled after `period` accepted."""
     rate = -math.log(ratio) / ratio_after ** (1 / space.size)
@@ -30,6 +37,7 @@ def reanneal(
         times += 1
         if rng.random() < acceptance(moved_cost, cost, hottest * math.exp(-rate * accepted ** (1 / space.size))):
             point, cost, accepted = moved, moved_cost, accepted + 1
+            findings["population"] = point, np.array([cost])
             if cost < best_cost:
                 best, best_cost = point, cost
             if accepted % period == 0 and math.isfinite(best_cost):

@@ -19,6 +19,9 @@ class Search:
 
     `best` and `best_cost` are the best so far, and `history` has (evaluations, cost) for each new best. `findings`
     holds what the method reports of its own state, such as LEM's "rules" or an automaton's "probabilities".
+
+    `leader`, `leader_cost` and `mean_cost` describe the last batch, or, where members outlive their batch, the
+    (genes, costs) that the method keeps as the finding "population".
     """
 
     def __init__(
@@ -57,15 +60,19 @@ class Search:
         asked, costs = self.ask(), np.array(costs, float, ndmin=1)
         if costs.shape != asked.shape[:1]:
             raise EvoiirError(f"{len(asked)} candidates need as many costs, not an array of shape {costs.shape}")
-        self.last_winner, self.last_lowest, self.last_mean = _review(costs)
-        if self.last_lowest < self.best_cost:
-            self.best, self.best_cost = asked[self.last_winner].copy(), self.last_lowest
-            self.history.append((self.evaluations + self.last_winner + 1, self.best_cost))
+        winner, lowest, mean = _review(costs)
+        if lowest < self.best_cost:
+            self.best, self.best_cost = asked[winner].copy(), lowest
+            self.history.append((self.evaluations + winner + 1, lowest))
         self.evaluations += len(costs)
         if self.evaluations < self.budget:
             self._advance(costs)
         else:
             self.done = True
+        if "population" in self.findings:
+            asked, costs = self.findings["population"]
+            winner, lowest, mean = _review(costs)
+        self.leader, self.leader_cost, self.mean_cost = asked[winner], lowest, mean
 
     def _advance(self, costs: np.ndarray | None) -> None:
         try:

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import combinations
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +18,13 @@ _ANGLE_STEP = np.radians(5)  # Schwefel's
 
 
 def one_plus_one(
-    space: Space, rng: Generator, *, sigma: Sigma = 0.1, period: Count = 20, factor: Fraction = 0.85
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    sigma: Sigma = 0.1,
+    period: Count = 20,
+    factor: Fraction = 0.85,
 ) -> Steps:
     """Eq. 5.3, with the 1/5 rule applied after every `period` mutations. A `factor` of 1 keeps sigma fixed."""
     parent = space.random(1, rng)
@@ -30,6 +36,7 @@ def one_plus_one(
             (child_cost,) = yield child
             if child_cost < cost:
                 parent, cost, successes = child, child_cost, successes + 1
+                findings["population"] = parent, np.array([cost])
         sigma = one_fifth_rule(sigma, successes, period, factor)
 
 
@@ -38,7 +45,13 @@ def one_fifth_rule(sigma: float, successes: int, trials: int, factor: float) -> 
 
 
 def mu_plus_one(
-    space: Space, rng: Generator, *, parents: Count = 6, sigma: Sigma = 0.01, recombination: Recombination = "discrete"
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    parents: Count = 6,
+    sigma: Sigma = 0.01,
+    recombination: Recombination = "discrete",
 ) -> Steps:
     """Each gene's step size is drawn once, with mean `sigma`, and changes only by recombination."""
     population = np.hstack([space.random(parents, rng), rng.uniform(0, 2 * sigma, (parents, space.size))])
@@ -49,12 +62,14 @@ def mu_plus_one(
         (cost,) = yield genes
         if cost < costs[worst := costs.argmax()]:
             population[worst], costs[worst] = child[0], cost
+            findings["population"] = population[:, : space.size].copy(), costs
 
 
 def mu_lambda(
     plus: bool,
     space: Space,
     rng: Generator,
+    findings: dict[str, Any],
     *,
     parents: Count = 6,
     offspring: Count = 40,
@@ -80,6 +95,7 @@ def mu_lambda(
         genes[:] = space.perturb(genes, partial(draw_steps, sigmas, angles, rng))
         child_costs = yield genes.copy()
         pool, costs = (np.vstack([children, pool]), np.append(child_costs, costs)) if plus else (children, child_costs)
+        findings["population"] = pool[:, :n], costs
 
 
 def recombine(parents: np.ndarray, count: int, how: Recombination, rng: Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ from evoiir.methods.space import Space
 
 POINTS = 200
 COLUMNS = ("evaluations", "batches", "minimum", "average", "current", "best")
-_JUDGED = 7  # winners judged for each point of a curve
+_JUDGED = 7  # leaders judged for each point of a curve
 
 
 class Task(Protocol):
@@ -32,15 +32,15 @@ class Task(Protocol):
 class Trace:
     """`curves` has `COLUMNS`, and a row for each of up to `POINTS` stretches of the search.
 
-    "minimum" and "average" are of each batch's costs, as the papers plot them. "current" is the median true error of
-    the batches' winners, and "best" the lowest so far, which `answer` has. All four are NMSE, as power ratios.
+    "minimum" and "average" are of the population's costs, as the papers plot them. "current" is the median true
+    error of its leaders, and "best" the lowest so far, which `answer` has. All four are NMSE, as power ratios.
     """
 
     curves: np.ndarray
     history: list[tuple[int, float]]
     answer: Any
     findings: dict[str, Any]
-    last: np.ndarray | None = None  # the last batch's winner, which is all that a method on noisy costs can know
+    last: np.ndarray | None = None  # the last leader, which is all that a method on noisy costs can know
 
     @property
     def evaluations(self) -> int:
@@ -76,17 +76,16 @@ def trace_search(
     while not search.done:
         point = max(point + 1, search.evaluations * POINTS // search.budget + 1)
         end = search.budget * point / POINTS
-        winners, lowest, mean = [], [], 0.0
+        leaders, lowest, mean = [], [], 0.0
         while not search.done and search.evaluations < end:
-            candidates = search.ask()
-            search.tell(task.cost(candidates))
-            winners.append(candidates[search.last_winner])
-            lowest.append(search.last_lowest)
-            mean += search.last_mean
-        count = len(winners)
+            search.tell(task.cost(search.ask()))
+            leaders.append(search.leader)
+            lowest.append(search.leader_cost)
+            mean += search.mean_cost
+        count = len(leaders)
         batches += count
         if task.noisy:
-            judged = np.array([*winners[:: math.ceil(count / _JUDGED)], winners[lowest.index(min(lowest))]])
+            judged = np.array([*leaders[:: math.ceil(count / _JUDGED)], leaders[lowest.index(min(lowest))]])
             errors = task.nmse(judged)
             current = sorted(errors[:-1])[(len(errors) - 1) // 2]
             if errors.min() < best:
@@ -99,4 +98,4 @@ def trace_search(
         rows.append((search.evaluations, batches, sum(lowest) / scale, mean / scale, current, best))
     if not task.noisy:
         history = [(count, cost / task.power) for count, cost in search.history]
-    return Trace(np.array(rows), history, answer, search.findings, winners[-1])
+    return Trace(np.array(rows), history, answer, search.findings, leaders[-1])

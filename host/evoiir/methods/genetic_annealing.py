@@ -1,0 +1,94 @@
+"""The thesis's two hybrids of the genetic algorithm and annealing (7.5).
+
+If `stop` is set, each ends when its population's average error is within `tolerance` of its minimum.
+"""
+
+import math
+from itertools import count
+from typing import Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from evoiir.methods.annealing import acceptance
+from evoiir.methods.parameters import Count, Fraction, NotNegative, Population, Positive, Probability
+from evoiir.methods.selection import select
+from evoiir.methods.space import Space, Steps
+from evoiir.methods.strings import Bits, Crossover, Strings
+
+
+def cooling_mutation(
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    mutation: Probability = 0.2,
+    onset: NotNegative = 100.0,
+    decay: Positive = 50.0,
+    population: Population = 50,
+    bits: Bits = 14,
+    coding: Literal["binary", "gray"] = "binary",
+    crossover: Crossover = "one-point",
+    crossover_rate: Probability = 0.8,
+    power: NotNegative = 4.0,
+    stop: bool = True,
+    tolerance: NotNegative = 0.01,
+) -> Steps:
+    """Scheme I: the mutation rate starts high, and falls from about generation `onset`."""
+    code = Strings(space.size, bits, coding == "gray", crossover, rng)
+    strings = code.random(population)
+    for generation in count(1):
+        costs = yield code.decode(strings, space)
+        if stop and has_converged(costs, tolerance, generation, findings):
+            return
+        children = code.cross(strings[select(costs, population, rng, power=power)], crossover_rate)
+        strings = code.mutate(children, mutation_rate(mutation, onset, decay, generation))
+
+
+def metropolis_replacement(
+    space: Space,
+    rng: Generator,
+    findings: dict[str, Any],
+    *,
+    mutation: Probability = 0.075,
+    temperature: Positive = 1000.0,
+    cooling: Fraction = 0.9,
+    chain: Count = 50,
+    population: Population = 50,
+    bits: Bits = 14,
+    coding: Literal["binary", "gray"] = "binary",
+    crossover: Crossover = "one-point",
+    crossover_rate: Probability = 0.8,
+    power: NotNegative = 4.0,
+    stop: bool = True,
+    tolerance: NotNegative = 0.01,
+) -> Steps:
+    """Scheme II: a child replaces its parent by the Metropolis criterion. It cools after every `chain` accepted."""
+    code, accepted = Strings(space.size, bits, coding == "gray", crossover, rng), 0
+    strings = code.random(population)
+    costs = yield code.decode(strings, space)
+    for generation in count(2):
+        chosen = select(costs, population, rng, power=power)
+        strings, costs = strings[chosen], costs[chosen]
+        children = code.mutate(code.cross(strings, crossover_rate), mutation)
+        child_costs = yield code.decode(children, space)
+        control = temperature * cooling ** (accepted // chain)
+        chances = [acceptance(new, old, control) for new, old in zip(child_costs.tolist(), costs.tolist(), strict=True)]
+        kept = rng.random(population) < chances
+        strings[kept], costs[kept], accepted = children[kept], child_costs[kept], accepted + int(kept.sum())
+        findings["population"] = code.decode(strings, space), costs
+        if stop and has_converged(costs, tolerance, generation, findings):
+            return
+
+
+def mutation_rate(start: float, onset: float, decay: float, generation: int) -> float:
+    """Eq. 7.9, whose t / (1 + t) is written with tanh so that it cannot overflow."""
+    return start * (1 + math.tanh((onset - generation) / decay / 2)) / 2
+
+
+def has_converged(costs: np.ndarray, tolerance: float, generation: int, findings: dict[str, Any]) -> bool:
+    lowest = float(costs.min())
+    if converged := sum(costs.tolist()) / len(costs) - lowest <= (tolerance + 1e-12) * abs(lowest):
+        findings["stopped"] = generation
+        findings["note"] = f"stopped in generation {generation:,}, when the average error met the minimum"
+    return converged
