@@ -1,0 +1,138 @@
+"""Reads a sweep from TOML. The papers' experiments are written in the same way, a table for each figure."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from evoiir.methods.parameters import Parameter, Within
+from evoiir_gateware.errors import EvoiirError
+
+MOST_RUNS = 1_000_000
+
+_OPTIONS = {
+    option.name: option
+    for option in (
+        Parameter("seeds", 20, Annotated[int, Within(1, MOST_RUNS)]),
+        Parameter("target", -40.0, float),
+        Parameter("plot", "minimum", Literal["minimum", "average", "late", "signals"]),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One combination of a sweep's values: the method's name, its parameters, and what it runs on."""
+
+    label: str
+    values: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Each curve is run with the seeds 0 to `seeds` - 1. `target` is the NMSE, in dB, that runs are timed to."""
+
+    name: str
+    title: str
+    curves: tuple[Curve, ...]
+    seeds: int
+    target: float
+    plot: str
+    folder: Path = Path()  # against which its file names are read
+
+    def __post_init__(self) -> None:
+        _check_size(self.seeds * len(self.curves))
+
+    @property
+    def heading(self) -> str:
+        return self.name if self.title == self.name else f"{self.name}: {self.title}"
+
+
+def find_sweeps(name: str | Path) -> list[Sweep]:
+    """Of a TOML file, of one built-in experiment ("figure-6.5" or "6.5"), of a group ("chapter-6"), or "all"."""
+    if str(name).lower().endswith(".toml") or isinstance(name, Path):
+        return [read_sweep(Path(name))]
+    groups = built_in_sweeps()
+    every = [sweep for group in groups.values() for sweep in group]
+    found = {**groups, "all": every}.get(name) or [sweep for sweep in every if sweep.name in (name, f"figure-{name}")]
+    if not found:
+        raise EvoiirError(
+            f"there is no experiment {name!r}: give a .toml file, or a name from `evoiir experiment --list`"
+        )
+    return found
+
+
+def read_sweep(path: Path) -> Sweep:
+    if not path.is_file():
+        raise EvoiirError(f"the sweep file {path} does not exist")
+    try:
+        return _sweep(path.stem, tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, EvoiirError) as error:
+        raise EvoiirError(f"{path}: {error}") from None
+
+
+@cache
+def built_in_sweeps() -> dict[str, list[Sweep]]:
+    """By group. A table takes what it leaves out from the one that it is `like`, or else from the file's defaults."""
+    groups = {}
+    for path in sorted(Path(__file__).with_name("studies").glob("*.toml")):
+        tables = tomllib.loads(path.read_text("utf-8"))
+        for name, table in tables.items():
+            base = table.pop("like", "defaults")
+            tables[name] = tables[base] | table
+        groups[path.stem] = [_sweep(name, table, Path()) for name, table in tables.items() if name != "defaults"]
+    return groups
+
+
+def _sweep(name: str, table: Mapping[str, Any], folder: Path) -> Sweep:
+    shared = _spelt(table)
+    title = str(shared.pop("title", name))
+    options = {key: option.read(shared.pop(key, option.default)) for key, option in _OPTIONS.items()}
+    entries = _listed(shared.pop("methods", []))
+    if not entries:
+        raise EvoiirError('a sweep needs `methods`: a list of names, or [[methods]] tables with name = "..."')
+    groups = []
+    for entry in entries:
+        own = _spelt(entry) if isinstance(entry, dict) else {"name": entry}
+        if misplaced := own.keys() & {"title", *_OPTIONS}:
+            raise EvoiirError(f"{min(misplaced)} belongs to the whole sweep: move it above the first [[methods]]")
+        choices = {key: _listed(value) for key, value in (shared | own).items()}
+        if empty := [key for key in (*choices, "name", "source") if not choices.get(key)]:
+            raise EvoiirError(f"a method has no value for `{empty[0]}`")
+        groups.append((own, choices))
+    _check_size(options["seeds"] * sum(prod(map(len, choices.values())) for _, choices in groups))
+    curves: dict[str, Curve] = {}
+    for own, choices in groups:
+        varied = [key for key, values in choices.items() if key not in ("name", "label") and (key in own or values[1:])]
+        for combination in product(*choices.values()):
+            values = dict(zip(choices, combination, strict=True))
+            shown = [key for key in varied if "label" not in values or choices[key][1:]]
+            words = [_word(key, values[key]) for key in shown]
+            label = ", ".join([str(values.pop("label", values["name"])), *words])
+            if label in curves:
+                raise EvoiirError(f"two curves are both {label!r}: drop one, or give it a `label`")
+            curves[label] = Curve(label, values)
+    return Sweep(name, title, tuple(curves.values()), folder=folder, **options)
+
+
+def _check_size(runs: int) -> None:
+    if runs > MOST_RUNS:
+        raise EvoiirError(f"the sweep has {runs:,} runs, and the limit is {MOST_RUNS:,}")
+
+
+def _word(key: str, value: Any) -> str:
+    if key == "source":
+        return ", ".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, dict) else str(value)
+    return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+
+
+def _spelt(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {"source" if key == "sources" else key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
