@@ -3,6 +3,7 @@
 A product of polynomials loses poles that crowd near 1, so only `polynomials` forms one.
 """
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -55,14 +56,25 @@ def quadratic(roots: np.ndarray) -> np.ndarray:
 
 
 def cascade_from_roots(zeros: np.ndarray, poles: np.ndarray, gain: float) -> np.ndarray:
-    """Sections of gain * prod(1 - zero/z) / prod(1 - pole/z). The sharpest poles come last, with the nearest zeros."""
-    pole_pairs = sorted(root_pairs(poles[poles != 0]), key=lambda pair: -np.abs(pair).max())
+    """Sections of gain * prod(1 - zero/z) / prod(1 - pole/z)."""
+    return cascade_over(zeros, np.array([quadratic(pair) for pair in root_pairs(poles[poles != 0])]), gain)
+
+
+def cascade_over(zeros: np.ndarray, denominators: np.ndarray, gain: float) -> np.ndarray:
+    """Sections with these denominators. The sharpest come last, and take the zeros nearest to them."""
     zero_pairs = root_pairs(zeros[zeros != 0])
+    with_poles = [(a, np.roots(trimmed(a))) for a in denominators if a[1:].any()]
     rows = []
-    for pair in pole_pairs:
-        distances = [np.abs(candidate[:, None] - pair).min() for candidate in zero_pairs]
-        nearest = zero_pairs.pop(int(np.argmin(distances))) if zero_pairs else np.empty(0)
-        rows.append([*quadratic(nearest), *quadratic(pair)])
+    for a, poles in sorted(with_poles, key=lambda both: (len(both[1]) == 2, -np.abs(both[1]).max())):
+        # A lone pole chooses first, and takes no pair: the others' choices could leave it only that.
+        distances = [np.abs(pair[:, None] - poles).min() if len(pair) <= len(poles) else np.inf for pair in zero_pairs]
+        found = bool(zero_pairs) and min(distances) < np.inf
+        nearest = zero_pairs.pop(int(np.argmin(distances))) if found else np.empty(0)
+        rows.append([*quadratic(nearest), *a])
+    rows.sort(key=lambda row: -np.abs(np.roots(row[3:])).max())
+    for row in rows:
+        if zero_pairs and not any(row[1:3]):
+            row[:3] = quadratic(zero_pairs.pop())
     rows += [[*quadratic(pair), 1, 0, 0] for pair in _spread_out(zero_pairs)][::-1]
     sections = np.array(rows[::-1] or [[1, 0, 0, 1, 0, 0]], float)
     sections[0, :3] *= gain
@@ -90,24 +102,33 @@ def factor_numerator(direct: np.ndarray, sections: np.ndarray, chained: bool) ->
         lags = [int(np.flatnonzero(b)[0]) for b in factors]
         zeros = np.concatenate([np.empty(0, complex), *(np.roots(b) for b in factors)])
         return zeros, float(np.prod([b[lag] for b, lag in zip(factors, lags, strict=True)])), sum(lags)
+    return system_zeros(
+        _system_matrix(direct, sections),
+        section_poles(sections),
+        lambda angles: response_at(direct, sections, chained, np.exp(-1j * angles)),
+    )
 
+
+def system_zeros(
+    system: np.ndarray, poles: np.ndarray, response: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, float, int]:
+    """`factor_numerator` for the state-space form [[A, B], [C, D]], whose `response` at given angles sets the gain."""
     from scipy.linalg import eigvals
 
-    circle = np.exp(-1j * np.linspace(0, np.pi, 257)[1:-1])
-    response = response_at(direct, sections, chained, circle)
-    peak = int(np.abs(response).argmax())
-    if response[peak] == 0:
+    angles = np.concatenate([np.linspace(0, np.pi, 65)[1:-1], np.geomspace(1e-5, 0.04, 16)])
+    values = response(angles)
+    peak = int(np.abs(values).argmax())
+    if values[peak] == 0:
         return np.empty(0, complex), 0.0, 0
-    system = _system_matrix(direct, sections)
-    system[-1] /= np.abs(system[-1]).max()
     states = len(system) - 1
-    alpha, beta = eigvals(system, np.diag([1.0] * states + [0.0]), homogeneous_eigvals=True)
+    balanced = np.vstack([system[:-1], system[-1] / np.abs(system[-1]).max()])
+    alpha, beta = eigvals(balanced, np.diag([1.0] * states + [0.0]), homogeneous_eigvals=True)
     finite = np.abs(beta) > 1e-13 * np.abs(alpha)
     zeros = alpha[finite] / beta[finite]
     lag = states - len(zeros)
-    at = circle[peak]
-    shape = at**lag * np.prod(1 - zeros * at) / np.prod(1 - section_poles(sections) * at)
-    return zeros[np.abs(zeros) > 1e-14], float((response[peak] / shape).real), lag
+    late = np.exp(-1j * angles[peak])
+    shape = late**lag * np.prod(1 - zeros * late) / np.prod(1 - poles * late)
+    return zeros[np.abs(zeros) > 1e-14], float((values[peak] / shape).real), lag
 
 
 def _system_matrix(direct: np.ndarray, sections: np.ndarray) -> np.ndarray:

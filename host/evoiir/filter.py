@@ -1,5 +1,6 @@
 """A stable IIR filter with its delay and offsets, and the ways to run it and hand it to SciPy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from evoiir import conversions
 from evoiir.fixed import FixedFilter, FixedStream
 from evoiir.record import as_sample_rate, as_signal
-from evoiir.recurrences import run_float
+from evoiir.recurrences import run_float, run_sections
 from evoiir_gateware.errors import EvoiirError
 
 MAX_DELAY = 100_000_000
@@ -87,6 +88,25 @@ class Filter:
         run_float(np.zeros(samples), self.sections, self.structure == "cascade", np.array(state, float), y)
         return y
 
+    def inner_signals(self, u: np.ndarray) -> Iterator[np.ndarray]:
+        """Each section's output for the input `u`. A parallel filter then gives its direct taps' and the sum."""
+        total = np.zeros(len(u))
+        for row in self.sections:
+            out = run_sections(row[None], u)
+            yield out
+            if self.structure == "cascade":
+                u = out
+            else:
+                total += out
+        if self.structure == "parallel":
+            out = np.convolve(u, np.append(self.direct, 0))[: len(u)]
+            yield from (out, total + out)
+
+    def decay_samples(self, level: float) -> int:
+        """About how long the slowest pole takes to fall to `level`, after the last tap."""
+        radius = np.clip(np.abs(self.poles).max(initial=0.0), 1e-3, 1 - 1e-12)
+        return len(self.direct) + 2 * len(self.sections) + int(np.log(level) / np.log(radius))
+
     @property
     def order(self) -> int:
         """The number of poles, not counting those that FIR taps and the delay put at the origin."""
@@ -133,7 +153,7 @@ class Filter:
         sections = self.sections
         if self.structure == "parallel":
             zeros, gain, lag = conversions.factor_numerator(*self._parts)
-            sections = conversions.delayed_cascade(conversions.cascade_from_roots(zeros, self.poles, gain), lag)
+            sections = conversions.delayed_cascade(conversions.cascade_over(zeros, self.sections[:, 3:], gain), lag)
         return self._reshaped(np.empty(0), sections, "cascade")
 
     def to_parallel(self) -> "Filter":

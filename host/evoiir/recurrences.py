@@ -22,6 +22,13 @@ def run_float(u: np.ndarray, sections: np.ndarray, chained: bool, state: np.ndar
         y[n] += value if chained else total
 
 
+def run_sections(sections: np.ndarray, u: np.ndarray) -> np.ndarray:
+    """A cascade's output, from rest."""
+    y = np.zeros(len(u))
+    run_float(np.require(u, float, ["C", "W"]), np.ascontiguousarray(sections), True, np.zeros((len(sections), 2)), y)
+    return y
+
+
 @njit(cache=True, nogil=True)
 def run_fixed(
     u: np.ndarray,

@@ -17,9 +17,9 @@ class Result(Filter):
     """The errors are those of `modelled(x)`, which runs free: it never sees `d`.
 
     Training covers samples `unscored_samples` to `training_samples`, and validation the rest of the record, which
-    no choice was made on. `initial_state` (SciPy's `zi`, a row a section) is given only where the record's start
-    dies away too slowly to be left unscored. `history` holds (evaluations, NMSE in dB) as the search went. `record`
-    is what was fitted; it is not saved.
+    no choice was made on. `initial_state` (SciPy's `zi` at sample `delay`, a row a section) is given only where the
+    record's start dies away too slowly to be left unscored. `history` holds (evaluations, NMSE in dB) as the search
+    went. `record` is what was fitted; it is not saved.
     """
 
     train_nmse_db: float | None = None
@@ -43,7 +43,7 @@ class Result(Filter):
         """`filter(x)` for the fitted record: bit for bit if there is a fixed-point form, and from `initial_state`."""
         y = self.filter(x, exact=self.fixed is not None)
         if self.initial_state is not None:
-            y += self.free_response(self.initial_state, len(y))
+            y[self.delay :] += self.free_response(self.initial_state, max(len(y) - self.delay, 0))
         return y
 
     # Saving and plotting are built on this class, so they are looked up when called.

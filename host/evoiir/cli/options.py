@@ -1,0 +1,105 @@
+"""The arguments and options that the searching commands share, as decorators."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from evoiir.record import Source
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class CountOrAuto(click.ParamType):
+    name = "N|auto"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | str:
+        text = str(value).strip().lower()
+        if text != "auto" and not text.isdecimal():
+            self.fail(f"{value!r} is neither a whole number nor 'auto'", param, ctx)
+        return text if text == "auto" else int(text)
+
+
+def _parameters(ctx: click.Context, param: click.Parameter, settings: tuple[str, ...]) -> dict[str, str]:
+    pairs = [setting.partition("=") for setting in settings]
+    for key, equals, _ in pairs:
+        if not (key and equals):
+            raise click.BadParameter(f"{key + equals!r} is not KEY=VALUE")
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+source_options = _together(
+    click.argument("source"),
+    click.argument("second", required=False),
+    click.option("--x", metavar="COL", help="The input's column: a name, or a number from 1."),
+    click.option("--d", metavar="COL", help="The column of the output that the filter should make."),
+    click.option("--sample-rate", type=float, metavar="HZ", help="Where the file does not give it."),
+    click.option("--impulse", is_flag=True, help="SOURCE is an impulse response; --d picks its column."),
+    click.option(
+        "--response-columns",
+        metavar="ROLES",
+        help="SOURCE is a frequency response with these columns, such as hz,db,degrees or hz,real,imaginary,weight. "
+        "Not needed where the header says so.",
+    ),
+    click.option("--samples", type=click.IntRange(8, 10**8), default=1024, metavar="N", help="Of a plant's record."),
+)
+
+search_options = _together(
+    click.option("--order", type=CountOrAuto(), default="auto", help="The number of poles."),
+    click.option("--delay", type=CountOrAuto(), default="auto", help="Samples before the input has any effect."),
+    click.option(
+        "--holdout",
+        type=float,
+        metavar="FRACTION",
+        help="The end of the record, kept for validation; 0 for none.  [default: 0.2]",
+    ),
+    click.option("--at-rest", is_flag=True, help="The record starts from rest and has no offsets: estimate neither."),
+    click.option("--method", metavar="NAME", help="A search method other than the default."),
+    click.option(
+        "--set",
+        "parameters",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_parameters,
+        help="A parameter of the method.",
+    ),
+    click.option("--evaluations", type=click.IntRange(1), metavar="N", help="How long to search."),
+    click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The same seed gives the same filter."),
+)
+
+output_options = _together(
+    click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the result, as JSON."),
+    click.option("--json", "as_json", is_flag=True, help="Print the result file, and nothing else."),
+    click.option("--report", type=click.Path(path_type=Path), metavar="FILE", help="Write a report, HTML or PNG."),
+)
+
+
+def load(options: Mapping[str, Any]) -> "Source":
+    """Reads SOURCE, after checking that the outputs can be written and would overwrite no input."""
+    from evoiir.sources import load_source
+    from evoiir.writing import check_outputs
+
+    inputs = [options["source"], options["second"]]
+    check_outputs([options.get("out"), options.get("report")], [*inputs, options.get("method")])
+    names = ("x", "d", "sample_rate", "at_rest", "impulse", "response_columns", "samples", "seed")
+    return load_source(*inputs, **{name: options[name] for name in names})
+
+
+def search_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
+    """What `search_options` gathered, as keyword arguments of `evoiir.fit` and `evoiir.adapt`."""
+    names = ("order", "delay", "holdout", "at_rest", "method", "parameters", "evaluations", "seed")
+    return {name: options[name] for name in names}

@@ -1,0 +1,135 @@
+"""A source made ready for any search, and the errors of any filter on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evoiir import conversions
+from evoiir.filter import Filter
+from evoiir.fitting.offsets import fit_start
+from evoiir.fitting.target import Target, delayed, unstacked
+from evoiir.record import FrequencyResponse, Record, Source, Structure
+from evoiir.result import Result
+
+LOWEST_DB = -320.0  # stands for no error at all, which JSON could not hold
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """Find H so that H u, from rest, matches d after the first `unscored` samples.
+
+    `u` and `d` are the training samples in the user's units, with the delay and the offsets applied. For an impulse or
+    frequency response they are a broadband test signal and the answer to it, and errors are measured on `response`.
+    With `slow_start`, the record's initial state matters throughout, and its estimate has been taken out of `d`.
+    """
+
+    source: Source
+    u: np.ndarray
+    d: np.ndarray
+    unscored: int = 0
+    delay: int = 0
+    input_offset: float = 0.0
+    output_offset: float = 0.0
+    structure: Structure | None = None
+    slow_start: bool = False
+    response: Target | None = None
+    notes: tuple[str, ...] = ()
+
+    def place(self, model: Filter) -> Filter:
+        """The model with this problem's delay, offsets and sample rate."""
+        offsets = {"input_offset": self.input_offset, "output_offset": self.output_offset}
+        placing: dict[str, Any] = offsets | {"delay": self.delay, "sample_rate": self.source.sample_rate}
+        return Filter(**model.filter_fields() | placing)
+
+    def later(self, samples: int) -> "Problem":
+        """The same problem with more delay."""
+        response = self.response and self.response.delayed(samples)
+        return replace(self, u=delayed(self.u, samples), delay=self.delay + samples, response=response)
+
+    @property
+    def whole_input(self) -> np.ndarray:
+        """The input less its offset, held-out samples included: what a fixed-point filter must have room for."""
+        return self.source.x - self.input_offset if isinstance(self.source, Record) else self.u
+
+    def error(self, model: Filter) -> float:
+        """The training error as a share of the output's power, bit for bit if the model has a fixed-point form."""
+        bare = Filter(direct=model.direct, sections=model.sections, structure=model.structure, fixed=model.fixed)
+        scored = slice(self.unscored, None)
+        if self.response is None:
+            return share(self.d[scored], bare.filter(self.u, exact=bare.fixed is not None)[scored])
+        arithmetic = share(bare.filter(self.u), bare.filter(self.u, exact=True)) if bare.fixed else 0.0
+        if not len(self.response.angles):
+            return share(self.response.d, bare.filter(self.response.u)) + arithmetic
+        late = np.exp(-1j * self.response.angles)
+        reached = conversions.response_at(bare.direct, bare.sections, bare.structure == "cascade", late)
+        wanted, reached = unstacked(self.response.d), reached * unstacked(self.response.u)
+        return (share(np.abs(wanted), np.abs(reached)) if self.magnitude_only else share(wanted, reached)) + arithmetic
+
+    @property
+    def magnitude_only(self) -> bool:
+        return isinstance(self.source, FrequencyResponse) and not np.iscomplexobj(self.source.response)
+
+
+@dataclass(frozen=True, eq=False)
+class FloatFit:
+    """The best floating-point filter, placed in the problem that it was fitted to."""
+
+    filter: Filter
+    problem: Problem
+    evaluations: int
+    history: tuple[tuple[int, float], ...]
+
+
+def share(wanted: np.ndarray, reached: np.ndarray) -> float:
+    """The error's power over the power of `wanted`, in any units."""
+    level = np.abs(wanted).max() or np.abs(reached).max() or 1.0
+    error, whole = np.linalg.norm((wanted - reached) / level), np.linalg.norm(wanted / level)
+    return float(error / (whole or error or 1.0)) ** 2
+
+
+def decibels(power_share: float) -> float:
+    return max(10 * float(np.log10(max(power_share, 1e-300))), LOWEST_DB)
+
+
+def assess(model: Filter, problem: Problem, **fields: Any) -> Result:
+    """The model as a `Result` with its errors. `fields` are further ones of the result; `notes` join the problem's."""
+    placed, source = problem.place(model), problem.source
+    notes = (*source.notes, *problem.notes, *fields.pop("notes", ()))
+    result = Result(**placed.filter_fields(), record=source, notes=notes, **fields)
+    if not isinstance(source, Record):
+        return replace(result, train_nmse_db=decibels(problem.error(placed)), d_name=source.name)
+
+    split, y = len(problem.u), result.modelled(source.x)
+    if problem.slow_start:
+        state = fit_start(placed, (source.d - y)[problem.delay : split], constant=False)[1]
+        result = replace(result, initial_state=state)
+        y = result.modelled(source.x)
+
+    def error_db(part: slice) -> float:
+        return decibels(share(source.d[part] - problem.output_offset, y[part] - problem.output_offset))
+
+    train = error_db(slice(problem.unscored, split))
+    # Where the output has all but died away, a share of its power says nothing about the filter.
+    levels = [np.abs(part - problem.output_offset).max(initial=0.0) for part in np.split(source.d, [split])]
+    validation = error_db(slice(split, None)) if levels[1] > 1e-6 * levels[0] else None
+    if validation is None and split < len(source):
+        notes += ("The held-out samples hold no signal, so there is no validation error.",)
+    if train > -6:
+        notes += (
+            f"A linear filter explains only {max(1 - 10 ** (train / 10), 0):.0%} of the power of {source.d_name}: "
+            "the rest is noise, another input, a nonlinearity, or needs a higher order.",
+        )
+    elif validation is not None and validation > max(train + 10, -40):
+        notes += ("The held-out error is far above the training error: the system, its noise or its input changes.",)
+    return replace(
+        result,
+        train_nmse_db=train,
+        validation_nmse_db=validation,
+        training_samples=split,
+        validation_samples=len(source) - split,
+        unscored_samples=problem.unscored,
+        x_name=source.x_name,
+        d_name=source.d_name,
+        notes=notes,
+    )

@@ -1,0 +1,161 @@
+"""Fitting a recorded input and output: the hold-out, the search, the FIR rival, and how the record starts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evoiir.fitting.effort import Effort
+from evoiir.fitting.excitation import DelayClues, delay_clues, excited_share
+from evoiir.fitting.landscape import EXACT, Candidate, Landscape
+from evoiir.fitting.offsets import Placement, place, start_taken_out, starts_at_rest
+from evoiir.fitting.order import correlation_length, find_poles
+from evoiir.fitting.problem import FloatFit, Problem
+from evoiir.fitting.settings import Settings
+from evoiir.fitting.taps import better_taps, fit_taps
+from evoiir.fitting.target import delayed
+from evoiir.record import MIN_SAMPLES, Record
+from evoiir_gateware.errors import EvoiirError
+
+DEFAULT_HOLDOUT = 0.2
+_SHORTEST_TO_HOLD_OUT = 40
+_DECISIVE = 30.0
+_PLENTY = 100_000
+_FIR_NOTE = "An FIR filter fits better than poles do. Give --order for an IIR filter."
+
+
+def fit_record(record: Record, settings: Settings) -> FloatFit:
+    x, d, notes = _training_part(record, settings)
+    if settings.delay is not None and settings.delay > len(x) - MIN_SAMPLES:
+        raise EvoiirError(f"a delay of {settings.delay:,} leaves too few of the {len(x):,} training samples")
+    levels = (0.0, 0.0) if settings.at_rest or record.at_rest else _levels_before_one_event(x, d)
+    if levels is not None and not (settings.at_rest or record.at_rest):
+        notes.append("The input changes only at the very start, so the record is taken to start from a steady state.")
+    if np.ptp(d) == 0 and (levels is None or d[0] == levels[1]):
+        raise EvoiirError(f"the output {record.d_name} is constant over the training samples: there is nothing to fit")
+    effort = Effort(settings)
+    if levels is None:
+        clues = delay_clues(x, d, at_rest=False)
+        placement, order_notes = _fit_with_offsets(x, d, clues, effort)
+    else:
+        u, wanted = (x - levels[0], d - levels[1]) if any(levels) else (x, d)
+        clues = delay_clues(u, wanted, at_rest=True)
+        landscape = Landscape.from_rest(u, wanted)
+        highest = settings.highest_order(len(x) - (settings.delay or 0))
+        found, order_notes = find_poles(effort.search(landscape, clues.likely, clues.longest), settings, highest)
+        if taps := better_taps(u, wanted, landscape, found, clues, settings):
+            order_notes = [_FIR_NOTE]
+        placement = Placement(
+            replace(taps or landscape.cascade(found), input_offset=levels[0], output_offset=levels[1])
+        )
+    problem = _problem(record, x, d, placement, notes + order_notes + _cautions(record, x, clues, placement))
+    return FloatFit(problem.place(placement.model), problem, effort.evaluations, effort.history)
+
+
+def _fit_with_offsets(x: np.ndarray, d: np.ndarray, clues: DelayClues, effort: Effort) -> tuple[Placement, list[str]]:
+    """Leaves the record's first tenth unscored, and fits an initial state instead only if that is far better.
+
+    Given an initial state freely, a search uses undamped poles to imitate the noise, and the filter suffers.
+    """
+    settings, values = effort.settings, len(x) - (effort.settings.delay or 0)
+    highest = settings.highest_order(values - 1)
+    unscored = 0 if clues.sparse else min(len(x) // 10, max(values - 4 * highest - 4, 0))
+    landscape = Landscape.with_offsets(x, d, clues.sparse, unscored)
+    found, notes = find_poles(effort.search(landscape, clues.likely, clues.longest, 0.6), settings, highest)
+
+    stateful = False
+    if found.order and found.cost > EXACT and values > 6 * found.order + 6:
+        moving = Landscape.with_offsets(x, d, clues.sparse, initial_state=True)
+        polished = effort.polish(moving, found)
+        if stateful := _needs_state(moving, polished, found.cost / max(polished.cost, 1e-300)):
+            search = effort.search(moving, list(dict.fromkeys([found.delay, *clues.likely])), clues.longest, 0.8)
+            search.remember(polished)
+            landscape, (found, notes) = (
+                moving,
+                find_poles(search, settings, settings.order or min(highest, found.order + 2)),
+            )
+
+    if unscored and not stateful:  # a quick filter need not give up a whole tenth
+        needed = place(landscape.cascade(found), x, d, unscored).unscored - found.delay
+        if needed < unscored and len(x) < _PLENTY:
+            unscored, landscape = max(needed, 1), Landscape.with_offsets(x, d, False, max(needed, 1))
+            found = effort.polish(landscape, found)
+
+    if taps := better_taps(x, d, landscape, found, clues, settings):
+        model, rested, notes = taps, fit_taps(x, d, taps.delay, len(taps.direct), False), [_FIR_NOTE]
+    else:
+        from_rest = Landscape.from_rest(x, d)
+        rival = 2 * found.cost * np.var(d) / np.mean(d**2)
+        model, rested = landscape.cascade(found), from_rest.cascade(effort.polish(from_rest, found, rival))
+    placement = place(model, x, d, None if stateful else unscored)
+    return Placement(rested) if starts_at_rest(x, d, rested, placement) else placement, notes
+
+
+def _needs_state(moving: Landscape, found: Candidate, gain: float) -> bool:
+    """A white residual shows that the model is the true one, and then a smaller gain is proof enough."""
+    if not 1.1 < gain < _DECISIVE:
+        return gain >= _DECISIVE
+    residual = moving.target(found.delay).solve(found.denominator)[1]
+    return correlation_length(residual) < 1.3 and len(residual) * np.log(gain) > 12 * found.order
+
+
+def _training_part(record: Record, settings: Settings) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    holdout = DEFAULT_HOLDOUT if settings.holdout is None else settings.holdout
+    split = len(record) - round(len(record) * holdout)
+    x = record.x[:split]
+    idle = split < MIN_SAMPLES or (np.ptp(x) == 0 and not (x[0] and (settings.at_rest or record.at_rest)))
+    if settings.holdout is None:
+        if len(record) < max(_SHORTEST_TO_HOLD_OUT, 8 * (settings.order or 0)):
+            return record.x, record.d, ["The record is too short to hold any of it out."]
+        if idle or np.ptp(x) < 0.05 * np.ptp(record.x):
+            return record.x, record.d, ["The input moves only near the record's end, so none of it is held out."]
+    elif split < MIN_SAMPLES:
+        raise EvoiirError(f"a hold-out of {holdout:g} leaves {split} samples to train on, too few")
+    elif idle:
+        raise EvoiirError(f"the input {record.x_name} is constant over the training samples: hold out less")
+    return x, record.d[:split], []
+
+
+def _levels_before_one_event(x: np.ndarray, d: np.ndarray) -> tuple[float, float] | None:
+    """The answer to a pulse or step in the first few samples cannot be told from an initial state, so there is none."""
+    start = min(32, len(x) // 4)
+    if np.ptp(x[start:]) > 0:
+        return None
+    lead = int(np.argmax(x != x[0]))
+    if lead == 1 and x[-1] == 0 and x[0] != 0:
+        return 0.0, 0.0
+    return float(x[0]), float(d[:lead].mean())
+
+
+def _cautions(record: Record, x: np.ndarray, clues: DelayClues, placement: Placement) -> list[str]:
+    notes = []
+    if clues.output_leads_by:
+        notes.append(
+            f"{record.d_name} comes {clues.output_leads_by} samples before {record.x_name}, which no filter can do: "
+            "are the two swapped?"
+        )
+    if not clues.sparse and np.ptp(x) > 0 and (excited := excited_share(x)) <= 0.2:
+        notes.append(
+            f"The input excites too little: at most {excited:.0%} of the band. At other frequencies the filter is a "
+            "guess; noise or a sweep would determine it."
+        )
+    if placement.slow_start:
+        notes.append(
+            "The record does not start at rest, and its start dies away slowly. The errors allow for an estimated "
+            "initial state, so the filter run from rest differs from the record until it has settled."
+        )
+    return notes
+
+
+def _problem(record: Record, x: np.ndarray, d: np.ndarray, placement: Placement, notes: list[str]) -> Problem:
+    model = placement.model
+    return Problem(
+        source=record,
+        u=delayed(x - model.input_offset, model.delay),
+        d=start_taken_out(x, d, placement) - model.output_offset,
+        unscored=placement.unscored,
+        delay=model.delay,
+        input_offset=model.input_offset,
+        output_offset=model.output_offset,
+        slow_start=placement.slow_start,
+        notes=tuple(notes),
+    )

@@ -1,0 +1,170 @@
+"""Fitting an impulse response, or a frequency response with or without its phase."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from evoiir import conversions
+from evoiir.filter import Filter
+from evoiir.fitting.bands import fft_length
+from evoiir.fitting.coefficients import Objective, usual_freedom, vector_of
+from evoiir.fitting.effort import Effort
+from evoiir.fitting.landscape import Candidate, Landscape
+from evoiir.fitting.order import find_poles
+from evoiir.fitting.problem import FloatFit, Problem, share
+from evoiir.fitting.settings import Settings
+from evoiir.fitting.target import Target, delayed
+from evoiir.record import FrequencyResponse, ImpulseResponse
+from evoiir_gateware.errors import EvoiirError
+
+_TEST_SAMPLES = 2048
+
+
+def fit_impulse(source: ImpulseResponse, settings: Settings) -> FloatFit:
+    """The response is taken to end with its last sample, unless the fit shows a decay that was cut short there."""
+    h = source.h
+    _refuse_holdout(settings)
+    if not h[settings.delay or 0 :].any():
+        raise EvoiirError(f"a delay of {settings.delay:,} is beyond the end of the impulse response")
+    effort = Effort(settings)
+    for padding in (0, len(h) + 64 + 2 * (settings.order or 0)):
+        taps, impulse = np.pad(h, (0, padding)), np.eye(1, len(h) + padding)[0]
+        used = len(h) - _onsets(h)[-1]
+        if not padding and (used < 4 * (settings.order or 2) + 4 or h[-1] == 0):
+            continue
+        landscape = Landscape.from_rest(impulse, taps)
+        highest = settings.highest_order(len(taps) if padding else used // 2 + 2)
+        search = effort.search(landscape, _onsets(h), len(h) - 1, 1.0 if padding else 0.6)
+        found, notes = find_poles(search, settings, highest)
+        model = landscape.cascade(found)
+        reached = model.impulse_response(2 * len(h) + 64)
+        misfit, tail = share(h, reached[: len(h)]), np.sum((reached[len(h) :] / np.linalg.norm(h)) ** 2)
+        if padding or tail < 0.002 * misfit + 1e-14:
+            break
+        ending = slice(len(h) - max(len(h) // 8, 2), len(h))
+        if share(h[ending], reached[ending]) < 0.05 and misfit < 1e-2:
+            notes.append("The response is cut short before it has died away, and the filter carries its decay on.")
+            taps = np.append(h, model.impulse_response(len(h) + min(model.decay_samples(1e-6), 1 << 16))[len(h) :])
+            break
+    u = np.random.default_rng(0).uniform(-1, 1, int(np.clip(2 * len(taps), _TEST_SAMPLES, 1 << 17)))
+    length = fft_length(len(u) + len(taps))
+    d = np.fft.irfft(np.fft.rfft(u, length) * np.fft.rfft(taps[found.delay :], length), length)[: len(u)]
+    response = Target(delayed(impulse, found.delay), taps[: len(impulse)], len(impulse))
+    problem = Problem(source=source, u=u, d=d, delay=found.delay, response=response, notes=tuple(notes))
+    return FloatFit(problem.place(model), problem, effort.evaluations, effort.history)
+
+
+def fit_frequencies(source: FrequencyResponse, settings: Settings) -> FloatFit:
+    _refuse_holdout(settings)
+    weights = np.ones(len(source.response)) if source.weights is None else source.weights
+    used, effort = weights > 0, Effort(settings)
+    angles = np.minimum(2 * np.pi * source.frequencies[used] / (source.sample_rate or 1.0), np.pi)
+    response, weights = source.response[used], weights[used]
+    if np.iscomplexobj(response):
+        highest = settings.highest_order(2 * len(np.unique(angles)))
+        landscape = Landscape.of_response(angles, response, weights)
+        grid = _even_grid(angles)
+        taps = np.fft.irfft(np.interp(grid, angles, response, right=0))[: len(grid) - 1]
+        search = effort.search(landscape, [*_onsets(taps)[:3], 0], len(taps) // 2)
+        found, notes = find_poles(search, settings, highest)
+        model = landscape.cascade(found)
+    else:
+        model, notes = _fit_magnitudes(angles, response, weights, effort)
+        model = replace(model, delay=settings.delay or 0)
+        response = response * np.exp(1j * np.angle(model.frequency_response(angles / (2 * np.pi))))
+    target = Target.in_frequency(angles, weights + 0j, weights * response, 2 * len(angles)).delayed(model.delay)
+    u, d = _test_signals(replace(model, delay=0), angles, response * np.exp(1j * angles * model.delay), weights)
+    problem = Problem(source=source, u=u, d=d, delay=model.delay, response=target, notes=tuple(notes))
+    return FloatFit(problem.place(model), problem, effort.evaluations, effort.history)
+
+
+def _fit_magnitudes(
+    angles: np.ndarray, magnitudes: np.ndarray, weights: np.ndarray, effort: Effort
+) -> tuple[Filter, list[str]]:
+    """Searches on a guess of the minimum phase, and judges by magnitude alone. The best filter gives a better guess."""
+    settings = effort.settings = replace(effort.settings, delay=0)
+    highest = settings.highest_order(len(np.unique(angles)))
+    target = Target.in_frequency(angles, weights + 0j, weights * magnitudes + 0j, 2 * len(angles))
+    level = np.sqrt(np.mean((weights * magnitudes) ** 2))
+
+    def residual(model: Filter) -> np.ndarray:
+        return weights * (magnitudes - np.abs(model.frequency_response(angles / (2 * np.pi)))) / level
+
+    def attempt(phase: np.ndarray, portion: float) -> tuple[Filter, list[str]]:
+        landscape = Landscape.of_response(angles, magnitudes * np.exp(1j * phase), weights)
+
+        @cache
+        def polished(found: Candidate) -> Filter:
+            model = landscape.cascade(found)
+            objective = Objective(target, model, usual_freedom(model), magnitude_only=True)
+            return objective.filter_of(objective.descend(vector_of(model), steps=60, tolerance=1e-3)[0])
+
+        search = effort.search(landscape, [0], 0, portion)
+        found, notes = find_poles(search, settings, highest, cache(lambda found: residual(polished(found))))
+        return _with_minimum_phase(polished(found)), notes
+
+    first = attempt(_minimum_phase(angles, magnitudes), 0.5)
+    second = attempt(np.angle(first[0].frequency_response(angles / (2 * np.pi))), 1.0)
+    costs = [np.mean(residual(model) ** 2) + 1e-14 for model in (first[0], second[0])]
+    return second if costs[1] < costs[0] * 1.1 ** (first[0].order - second[0].order) else first
+
+
+def _minimum_phase(angles: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+    """By the real cepstrum, with the magnitude held level beyond the frequencies given."""
+    grid = _even_grid(angles, oversampling=4)
+    cepstrum = np.fft.irfft(np.interp(grid, angles, np.log(np.maximum(magnitudes, 1e-7 * magnitudes.max()))))
+    cepstrum[len(grid) - 1 :] = 0
+    return np.interp(angles, grid, 2 * np.fft.rfft(cepstrum).imag)
+
+
+def _with_minimum_phase(model: Filter) -> Filter:
+    """The same magnitude, with each zero inside the unit circle and a positive first tap."""
+    if model.structure == "parallel":
+        return Filter(direct=np.abs(model.direct))
+    sections = model.sections.copy()
+    for row in sections:
+        if row[:3].any():
+            zeros = np.roots(row[:3])
+            outside = np.abs(zeros) > 1
+            gain = abs(row[np.flatnonzero(row)[0]]) * np.abs(zeros[outside]).prod()
+            zeros[outside] = 1 / zeros[outside].conj()
+            row[:3] = gain * conversions.quadratic(zeros)
+    return Filter(sections=sections, structure="cascade")
+
+
+def _even_grid(angles: np.ndarray, oversampling: int = 1) -> np.ndarray:
+    """From 0 to pi, about as fine as the closer of the given frequencies."""
+    spacing = np.quantile(np.diff(np.unique([0, *angles, np.pi])), 0.05)
+    return np.linspace(0, np.pi, (1 << int(np.clip(np.ceil(np.log2(oversampling * np.pi / spacing)), 8, 17))) + 1)
+
+
+def _test_signals(
+    model: Filter, angles: np.ndarray, response: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Noise with its power where the frequencies and weights are, and the response to it.
+
+    Between the given frequencies the response is the model's plus an interpolation of the model's misfit.
+    """
+    samples = int(np.clip(fft_length(model.decay_samples(1e-3)), _TEST_SAMPLES, 1 << 16))
+    grid = np.linspace(0, np.pi, samples // 2 + 1)
+    edges = np.concatenate([angles[:1], (angles[1:] + angles[:-1]) / 2, angles[-1:] + 1e-9])
+    bins = np.append(grid, np.pi + grid[1]) - grid[1] / 2
+    power = np.diff(np.interp(bins, edges, np.cumsum([0, *(weights / weights.max()) ** 2])))
+    phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(grid)))
+    spectrum = np.sqrt(power + 1e-6 * power.mean()) * phases
+    spectrum /= np.abs(np.fft.irfft(spectrum)).max()
+    misfit = np.interp(grid, angles, response - model.frequency_response(angles / (2 * np.pi)))
+    u = np.fft.irfft(spectrum)
+    return u, model.filter(u) + np.fft.irfft(spectrum * misfit)
+
+
+def _onsets(taps: np.ndarray) -> list[int]:
+    """Where the response first reaches its peak and ever smaller shares of it."""
+    size = np.abs(taps)
+    return list(dict.fromkeys(int(np.argmax(size >= level * size.max())) for level in (0.9, 0.2, 0.02, 1e-12)))
+
+
+def _refuse_holdout(settings: Settings) -> None:
+    if settings.holdout:
+        raise EvoiirError("an impulse or frequency response is fitted whole: leave out the hold-out")
