@@ -1,0 +1,70 @@
+"""The record in the chip's memory."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from evoiir_gateware.filtering.sequencer import sample_layout
+from evoiir_gateware.layouts import register_layout
+from evoiir_gateware.pipeline import data_register, delayed, one_port_memory
+from evoiir_gateware.spec.memory_map import Window
+from evoiir_gateware.spec.preset import Preset, index_bits
+
+
+def sample_write(preset: Preset) -> data.StructLayout:
+    """`u` and `d` say which signal takes the value."""
+    word = signed(preset.format.data_bits)
+    return data.StructLayout({"address": index_bits(preset.max_samples), "value": word, "u": 1, "d": 1})
+
+
+class RecordPlayer(wiring.Component):
+    """On `start`, plays two samples that clear the lanes, the window, and one that squares the last error.
+
+    It is written only while `idle`. It has the next sample ready `1 + 2 deep_pipeline` cycles after the last was
+    taken, which is sooner than a sequencer asks.
+    """
+
+    def __init__(self, preset: Preset) -> None:
+        self.preset = preset
+        super().__init__(
+            {
+                "window": In(register_layout(Window)),
+                "write": In(sample_write(preset)),
+                "start": In(1),
+                "idle": Out(1),
+                "samples": Out(stream.Signature(sample_layout(preset))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        write, sample, deep = self.write, self.samples.payload, self.preset.deep_pipeline
+        position = data_register(len(write.address) + 1, "position")
+        at_end = delayed(m, position == self.window.samples[: len(position)], 1, "at_end")
+        at_scored = delayed(m, position == self.window.unscored[: len(position)], 1, "at_scored")
+        address = delayed(m, Mux(self.idle, write.address, position[:-1]), deep, "address")
+        value = delayed(m, write.value, deep, "value")
+        for name in ("u", "d"):
+            word = one_port_memory(m, name, value.shape(), address, delayed(m, write[name], deep, name), value)
+            m.d.comb += sample[name].eq(delayed(m, word, deep, name))
+
+        scoring = Signal()
+        m.d.comb += [self.samples.valid.eq(~self.idle), sample.scored.eq(sample.live & (scoring | at_scored))]
+        with m.FSM():
+            with m.State("idle"):
+                m.d.comb += self.idle.eq(1)
+                m.d.sync += [position.eq(0), scoring.eq(0)]
+                with m.If(self.start):
+                    m.next = "clear"
+            for state, following in {"clear": "clear again", "clear again": "play"}.items():
+                with m.State(state), m.If(self.samples.ready):
+                    m.next = following
+            with m.State("play"):
+                m.d.comb += sample.live.eq(~at_end)
+                with m.If(self.samples.ready):
+                    m.d.sync += [position.eq(position + 1), scoring.eq(sample.scored)]
+                    with m.If(at_end):
+                        m.next = "idle"
+        return m

@@ -1,0 +1,1 @@
+"""From the UART pins to a bus of words."""

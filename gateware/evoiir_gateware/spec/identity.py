@@ -1,0 +1,48 @@
+"""What a board says about itself."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.formats import NumberFormat
+from evoiir_gateware.spec.preset import Preset
+
+PROTOCOL_VERSION = 1
+IDENTITY_BYTES = 512
+
+
+class WrongProtocolError(EvoiirError):
+    pass
+
+
+def build_hash(preset: Preset) -> str:
+    """Names the design that this release's gateware gives for a preset."""
+    digest = hashlib.sha256(repr(preset).encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix):
+        digest.update(source.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Identity:
+    preset: Preset
+    build: str
+
+    def to_bytes(self) -> bytes:
+        text = json.dumps({"protocol": PROTOCOL_VERSION, **asdict(self)}, separators=(",", ":"))
+        if len(text) > IDENTITY_BYTES:
+            raise ValueError(f"the identity takes {len(text)} of {IDENTITY_BYTES} bytes: shorten the preset's names")
+        return text.ljust(IDENTITY_BYTES).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Identity":
+        described = json.loads(content)
+        if described["protocol"] != PROTOCOL_VERSION:
+            raise WrongProtocolError(
+                f"the board speaks protocol {described['protocol']} and this evoiir speaks {PROTOCOL_VERSION}: "
+                "run `evoiir flash` to give it this release's bitstream"
+            )
+        preset = described["preset"]
+        return cls(Preset(**preset | {"format": NumberFormat(**preset["format"])}), described["build"])

@@ -1,0 +1,47 @@
+"""One search as any device receives it, and what the device gives back."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoiir_gateware.spec.genome import Gene
+from evoiir_gateware.spec.search import SearchSettings
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A record in the device's integers."""
+
+    u: NDArray[np.int32]
+    d: NDArray[np.int32]
+    unscored: int = 0
+
+
+@dataclass(frozen=True)
+class Job:
+    samples: Samples
+    genes: tuple[Gene, ...]
+    settings: SearchSettings
+
+    @property
+    def sections(self) -> int:
+        return len(self.genes) // 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    members: NDArray[np.int64]
+    scores: NDArray[np.int64]
+    best: NDArray[np.int64]
+    best_score: int
+    steps: int
+    restarts: int
+    saturations: int
+    cycles: int | None
+
+    @property
+    def population_sha256(self) -> str:
+        """Of every member's genes and then its score, as little-endian 32-bit words."""
+        return hashlib.sha256(np.column_stack([self.members, self.scores]).astype("<u4").tobytes()).hexdigest()

@@ -1,0 +1,73 @@
+"""What one build of the design holds."""
+
+from dataclasses import dataclass
+
+from evoiir_gateware.spec.formats import NumberFormat
+
+
+def index_bits(count: int) -> int:
+    """Bits that can number `count` things."""
+    return (count - 1).bit_length()
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Everything that is fixed when the gateware is elaborated. A board reports it in the handshake."""
+
+    board: str
+    name: str
+    clock_hz: int
+    baud: int
+    format: NumberFormat
+    lanes: int
+    max_sections: int
+    max_population: int
+    max_samples: int
+    deep_pipeline: bool = False  # two more register stages in each lane, for clocks near 100 MHz
+    bit_strings: bool = True  # crossover, mutation and proportional selection, beside the difference operator
+    annealing: bool = True  # a falling mutation rate, and the Metropolis rule
+
+    def __post_init__(self) -> None:
+        for name in ("lanes", "max_population", "max_samples"):
+            if getattr(self, name).bit_count() != 1:
+                raise ValueError(f"{name} must be a power of two, not {getattr(self, name)}")
+        if not 1 <= self.lanes <= self.max_population // 2 or self.max_population < 4:
+            raise ValueError("max_population must be at least 4, and at least twice the number of lanes")
+        if not 2 <= self.max_sections <= 15:
+            raise ValueError(f"max_sections must be from 2 to 15, not {self.max_sections}")
+        if self.max_samples > 1 << 15 or self.squares_bits > 62 or self.format.accumulator_bits > 62:
+            raise ValueError("a preset holds at most 32,768 samples, and its sums must fit 62 bits")
+        if self.annealing and not self.bit_strings:
+            raise ValueError("annealing needs bit_strings")
+
+    @property
+    def clocks_per_bit(self) -> int:
+        return round(self.clock_hz / self.baud)
+
+    @property
+    def max_order(self) -> int:
+        return 2 * self.max_sections
+
+    @property
+    def gene_index_bits(self) -> int:
+        return index_bits(1 + 4 * self.max_sections)
+
+    @property
+    def member_bits(self) -> int:
+        """A member's address is its index in its half of the population, with the half as the top bit."""
+        return index_bits(self.max_population)
+
+    @property
+    def error_bits(self) -> int:
+        """Holds the sum of all sections and the direct tap."""
+        return self.format.data_bits + index_bits(self.max_sections + 1)
+
+    @property
+    def squares_bits(self) -> int:
+        """Holds a full-scale error squared at every sample."""
+        return 2 * self.format.data_bits - 1 + index_bits(self.max_samples)
+
+    @property
+    def word_bytes(self) -> int:
+        """Bytes in one word of the link."""
+        return max(2, -(-max(self.format.data_bits, self.format.coefficient_bits) // 8))

@@ -1,0 +1,1 @@
+"""The things that can run a search: the golden model, the simulated board and real boards."""

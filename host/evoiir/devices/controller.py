@@ -1,0 +1,110 @@
+"""A board, real or simulated, as a device."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoiir.devices.device import Glimpse
+from evoiir.devices.link import Link
+from evoiir_gateware.spec.genome import WORST_SCORE
+from evoiir_gateware.spec.identity import IDENTITY_BYTES, Identity
+from evoiir_gateware.spec.job import Job, Outcome, Samples
+from evoiir_gateware.spec.memory_map import (
+    SIDE_BIT,
+    Action,
+    Region,
+    ScoreTable,
+    Status,
+    Window,
+    gene_address,
+    member_address,
+    score_address,
+)
+from evoiir_gateware.spec.registers import REGISTER_WORD_BITS, from_words, to_words, word_count
+from evoiir_gateware.spec.search import SearchSettings
+
+_LOOK_SECONDS = 0.05
+
+
+class Controller:
+    """Takes the board's formats and limits from its handshake, and stops whatever an earlier host left running."""
+
+    def __init__(self, link: Link, kind: str) -> None:
+        self.link, self.kind = link, kind
+        self.identity = Identity.from_bytes(link.read(Region.IDENTITY, 0, IDENTITY_BYTES // 2).astype("<u2").tobytes())
+        self.preset = self.identity.preset
+        self._loaded: Samples | None = None
+        self.stop()
+        self._wait_until_idle()
+
+    def status(self) -> Status:
+        return from_words(Status, self.link.read(Region.STATUS, 0, word_count(Status)).tolist())
+
+    def start(self, job: Job) -> None:
+        self._job = job
+        self._load(job.samples, job.sections)
+        self.link.write(Region.GENE_OFFSETS, 0, (gene.offset for gene in job.genes))
+        self.link.write(Region.GENE_SHAPES, 0, (gene.shape for gene in job.genes))
+        self.link.write(Region.SEARCH, 0, to_words(job.settings))
+        self.link.write(Region.ACTION, 0, [Action.SEARCH])
+
+    def watch(self) -> Glimpse:
+        self.link.wait(_LOOK_SECONDS)
+        status = self.status()
+        return Glimpse(bool(status.busy), status.steps, self._best())
+
+    def stop(self) -> None:
+        self.link.write(Region.ACTION, 0, [Action.STOP])
+
+    def outcome(self) -> Outcome:
+        status, preset, population = self.status(), self.preset, self._job.settings.population
+        addresses = np.array([member_address(preset, population, member) for member in range(population)])
+        entries = self._table(ScoreTable.MEMBERS, addresses)
+        firsts = np.array([gene_address(preset, *place) for place in zip(addresses, entries >> SIDE_BIT, strict=True)])
+        best_score = int(self._table(ScoreTable.BEST, np.array([0]))[0] & WORST_SCORE)
+        return Outcome(
+            self.link.gather(Region.GENES, firsts[:, None] + np.arange(len(self._job.genes))),
+            entries & WORST_SCORE,
+            self._best() * (best_score != WORST_SCORE),  # nothing is kept if every candidate saturates
+            best_score,
+            status.steps,
+            status.restarts,
+            status.saturations,
+            status.cycles,
+        )
+
+    def score(self, coefficients: NDArray, samples: Samples) -> NDArray:
+        self._load(samples, coefficients.shape[1] // 4)
+        size = self.preset.max_population
+        return np.concatenate(
+            [self._score_batch(coefficients[i : i + size]) for i in range(0, len(coefficients), size)]
+        )
+
+    def _score_batch(self, rows: NDArray) -> NDArray:
+        last_index = (len(rows) - 1) // 2
+        addresses = np.array([member_address(self.preset, 2 * last_index + 2, member) for member in range(len(rows))])
+        firsts = np.array([gene_address(self.preset, address) for address in addresses])
+        self.link.scatter(Region.COEFFICIENTS, firsts[:, None] + np.arange(rows.shape[1]), rows)
+        settings = SearchSettings(last_index=last_index, last_gene=0, genome_bits=0, steps=0, seed=0)
+        self.link.write(Region.SEARCH, 0, to_words(settings))
+        self.link.write(Region.ACTION, 0, [Action.SCORE])
+        self._wait_until_idle()
+        return self._table(ScoreTable.CHILDREN, addresses) & WORST_SCORE
+
+    def _load(self, samples: Samples, sections: int) -> None:
+        if samples is not self._loaded:
+            self.link.write(Region.INPUT, 0, samples.u)
+            self.link.write(Region.DESIRED, 0, samples.d)
+            self._loaded = samples
+        window = Window(samples=len(samples.u), unscored=samples.unscored, sections=sections)
+        self.link.write(Region.WINDOW, 0, to_words(window))
+
+    def _wait_until_idle(self) -> None:
+        while self.status().busy:
+            self.link.wait(_LOOK_SECONDS / 5)
+
+    def _best(self) -> NDArray:
+        return self.link.read(Region.BEST, 0, len(self._job.genes))
+
+    def _table(self, table: ScoreTable, addresses: NDArray) -> NDArray:
+        words = self.link.gather(Region.SCORES, score_address(self.preset, table) + 2 * addresses[:, None] + [0, 1])
+        return words[:, 0] | words[:, 1] << REGISTER_WORD_BITS

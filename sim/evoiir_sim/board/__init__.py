@@ -1,0 +1,1 @@
+"""The simulated board: the real RTL, compiled, behind a serial port."""
