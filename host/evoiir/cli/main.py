@@ -1,5 +1,6 @@
 """The `evoiir` command."""
 
+import logging
 import sys
 from importlib import import_module
 
@@ -29,6 +30,9 @@ def evoiir() -> None:
 
 
 def main() -> None:
+    log = logging.getLogger("evoiir")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
     try:
         evoiir()
     except (EvoiirError, OSError) as error:
