@@ -104,4 +104,5 @@ def describe_methods() -> str:
         budget = "" if method.kind == "adaptive" else f", {method.evaluations:,} evaluations"
         defaults = (f"{key}={'auto' if p.default is None else p.default}" for key, p in method.parameters.items())
         lines += [f"{name}: {method.summary} ({method.kind}{budget})", "    " + " ".join(defaults).lower()]
+    lines.append("\nAll but the adaptive methods also take structure, numerator, bound and window.")
     return "\n".join(lines)

@@ -106,6 +106,9 @@ def trace_record(
     d_size = u_size if form.numerator == "unit" else d_size
     task = RecordTask(form, u / u_size, d / d_size, unscored, shape["window"])
     trace = trace_search(method, task, evaluations, seed, own)
+    if learned := trace.findings.get("rules"):
+        factors = form.gene_factors(d_size / u_size)
+        trace.findings["rules"] = [(generation, rules.scaled(factors)) for generation, rules in learned]
     return replace(trace, answer=form.filter(trace.answer, d_size / u_size))
 
 

@@ -1,7 +1,7 @@
 """An AQ-style learner: covers the good examples, and none of the bad, with rules that give each gene an interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -27,6 +27,9 @@ class Rules:
         """Points that satisfy the rules, each rule used in proportion to its support."""
         chosen = np.repeat(np.arange(len(self.support)), self.support)[rng.integers(self.support.sum(), size=count)]
         return self.lower[chosen] + (self.upper - self.lower)[chosen] * rng.random((count, len(self.names)))
+
+    def scaled(self, factors: np.ndarray) -> "Rules":
+        return replace(self, lower=self.lower * factors, upper=self.upper * factors)
 
     def __str__(self) -> str:
         return "\n".join(

@@ -52,10 +52,11 @@ class Trace:
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """With the last rules that were learned."""
         notes = [self.findings["note"]] if "note" in self.findings else []
         if self.findings.get("rules"):
             count, rules = self.findings["rules"][-1]
-            notes.append(f"the last rules, learned in generation {count:,}:\n{rules}")
+            notes += [f"rule of generation {count:,}: {rule}" for rule in str(rules).splitlines()]
         return tuple(notes)
 
 

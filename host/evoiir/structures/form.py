@@ -50,6 +50,12 @@ class Form:
         b, a = np.split(kernels.decode_polynomials(genes, self._template, self._slots, self._variant), 2)
         return b.T.copy(), a.T.copy()
 
+    def gene_factors(self, gain: float) -> np.ndarray:
+        """What each gene is multiplied by when the filter is multiplied by `gain`."""
+        numerators = [name.startswith(("b", "v", "direct")) for name in self.names]
+        carriers = [self.kind != "cascade" or name.endswith("_1") for name in self.names]
+        return np.where(np.logical_and(numerators, carriers), gain, 1.0)
+
     def filter(self, genes: np.ndarray, gain: float = 1.0) -> Filter:
         """The filter of one candidate, times `gain`. A lattice or direct form comes back as a cascade."""
         genes = np.array(genes, float, ndmin=2)

@@ -7,6 +7,7 @@ from evoiir.structures.lattice import LARGEST_REFLECTION, is_stable, step_up
 
 _SHRINK = 0.9
 _MOST_SHRINKS = 200
+_TRICKLE = 1e-100  # keeps a decay in silence away from subnormal numbers, which are slow
 
 
 @njit(cache=True)
@@ -74,7 +75,7 @@ def section_errors(
     count, sections = len(genes), len(rows) // 5
     state, y, errors = np.zeros((2 * sections, count)), np.empty(count), np.zeros(count)
     for n in range(len(x)):
-        sample, wanted = x[n], d[n]
+        sample, wanted = x[n] + _TRICKLE, d[n]
         for c in range(count):
             y[c] = sample if chained else rows[0, c] * sample
         for s in range(sections):
@@ -119,7 +120,7 @@ def _direct_form_errors(rows: np.ndarray, x: np.ndarray, d: np.ndarray, unscored
     count, size = rows.shape[1], len(rows) // 2
     state, y, errors = np.zeros((size, count)), np.empty(count), np.zeros(count)
     for n in range(len(x)):
-        sample, wanted = x[n], d[n]
+        sample, wanted = x[n] + _TRICKLE, d[n]
         for c in range(count):
             y[c] = rows[0, c] * sample + state[0, c]
         for i in range(1, size):

@@ -1,5 +1,7 @@
 """What holds of every method: on any cost, on a record, and with a device's scoring."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -82,6 +84,13 @@ def test_a_device_can_score_every_population_method(method):
     assert bred.evaluations == 150
     assert bred.error == pytest.approx(np.mean((record.d - output(bred.direct, bred.sections)) ** 2))
     assert bred.history[-1][1] == pytest.approx(10 * np.log10(bred.error / 20))
+
+
+def test_lems_rules_are_in_the_records_units():
+    record = plant_record("bimodal")
+    notes = fit_with("lem", record.x, 1000 * record.d, structure=record.structure, evaluations=3000).notes
+    low, high = map(float, re.search(r"b0_1 = (\S+)\.\.(\S+)\]", notes[0]).groups())
+    assert -350 < low <= high < -280
 
 
 def test_a_device_cannot_score_a_sequential_method():
