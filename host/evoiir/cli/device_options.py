@@ -1,0 +1,25 @@
+"""The options that choose a device, as decorators. Their values go to `evoiir.devices.opening.open_device`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def preset_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `board` and `preset`, which are None unless given."""
+    command = click.option("--preset", metavar="NAME", help="One of the board's designs.  [default: its first]")(
+        command
+    )
+    return click.option("--board", metavar="NAME", help="icebreaker or ulx3s-85f.  [default: icebreaker]")(command)
+
+
+def device_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `device`, `board` and `preset`."""
+    return click.option(
+        "--device",
+        default="sim",
+        metavar="sim|model|auto|PORT",
+        help="The simulated board, its fast bit-exact model, or a flashed board: found by itself, or at a serial port "
+        "or pyserial URL.",
+    )(preset_options(command))
