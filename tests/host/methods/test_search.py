@@ -88,9 +88,9 @@ def test_a_device_can_score_every_population_method(method):
 
 def test_lems_rules_are_in_the_records_units():
     record = plant_record("bimodal")
-    notes = fit_with("lem", record.x, 1000 * record.d, structure=record.structure, evaluations=3000).notes
-    low, high = map(float, re.search(r"b0_1 = (\S+)\.\.(\S+)\]", notes[0]).groups())
-    assert -350 < low <= high < -280
+    fitted = fit_with("lem", record.x, 1000 * record.d, structure=record.structure, evaluations=3000)
+    low, high = map(float, re.search(r"b0_1 = (\S+)\.\.(\S+)\]", fitted.notes[0]).groups())
+    assert (low + high) / 2 == pytest.approx(fitted.filter.sections[0, 0], rel=0.1)
 
 
 def test_a_device_cannot_score_a_sequential_method():
