@@ -1,9 +1,14 @@
 """What a command's SOURCE stands for: a file, or `plant:NAME`."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from evoiir.reading import read
-from evoiir.record import FrequencyResponse, ImpulseResponse, Record
+import numpy as np
+
+from evoiir.reading import Signals, open_signals, read
+from evoiir.reading.choosing import Choice
+from evoiir.record import Record, Source
+from evoiir_gateware.errors import EvoiirError
 
 PLANT_PREFIX = "plant:"
 
@@ -12,16 +17,65 @@ def load_source(
     source: str | Path,
     second: str | Path | None = None,
     *,
-    x: str | int | None = None,
-    d: str | int | None = None,
+    x: Choice = None,
+    d: Choice = None,
     sample_rate: float | None = None,
+    at_rest: bool = False,
     impulse: bool = False,
     response_columns: str | None = None,
     samples: int = 1024,
     seed: int = 0,
-) -> Record | ImpulseResponse | FrequencyResponse:
-    if str(source).startswith(PLANT_PREFIX):
-        from evoiir.plants import plant_record
+) -> Source:
+    """The whole source in memory. `samples` and `seed` are for plants; see `evoiir.read` for the rest."""
+    if is_plant(source):
+        return _plant(source, sample_rate, samples, seed, file_options=(second, x, d, impulse, response_columns))
+    return read(
+        source,
+        second,
+        x,
+        d,
+        sample_rate=sample_rate,
+        at_rest=at_rest,
+        impulse=impulse,
+        response_columns=response_columns,
+    )
 
-        return plant_record(str(source).removeprefix(PLANT_PREFIX), samples=samples, seed=seed)
-    return read(source, second, x=x, d=d, sample_rate=sample_rate)
+
+def stream_source(
+    source: str | Path,
+    second: str | Path | None = None,
+    *,
+    x: Choice = None,
+    d: Choice = None,
+    sample_rate: float | None = None,
+    samples: int = 1024,
+    seed: int = 0,
+) -> Signals:
+    """`x` and `d` block by block: `for x, d in stream_source(...)`. Blocks differ in length."""
+    if not is_plant(source):
+        return open_signals(source, second, x=x, d=d, sample_rate=sample_rate)
+    record = _plant(source, sample_rate, samples, seed, file_options=(second, x, d))
+    names = (record.x_name, record.d_name)
+    return Signals(names, record.sample_rate, record.notes, len(record), [np.array([record.x, record.d])])
+
+
+def is_plant(source: str | Path) -> bool:
+    return str(source).startswith(PLANT_PREFIX)
+
+
+def check_same_rate(model_rate: float | None, source_rate: float | None, source: str | Path) -> None:
+    """At another rate every frequency of a filter moves, so its output would be wrong."""
+    if model_rate and source_rate and abs(source_rate / model_rate - 1) > 1e-3:
+        raise EvoiirError(
+            f"the filter is for {model_rate:g} Hz, but {source} is sampled at {source_rate:g} Hz: resample it, "
+            f"or give --sample-rate {model_rate:g} to filter its samples as they are"
+        )
+
+
+def _plant(source: str | Path, sample_rate: float | None, samples: int, seed: int, file_options: tuple) -> Record:
+    from evoiir.plants import plant_record
+
+    if any(file_options):
+        raise EvoiirError(f"{source} is built in: it takes no second file and has no columns to choose")
+    record = plant_record(str(source).removeprefix(PLANT_PREFIX), samples=samples, seed=seed)
+    return record if sample_rate is None else replace(record, sample_rate=sample_rate)

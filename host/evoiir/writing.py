@@ -28,33 +28,39 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
             raise EvoiirError(f"cannot write {output}: the folder {Path(output).parent} does not exist")
         if target.exists() and any(target.samefile(path) for path in existing_inputs):
             raise EvoiirError(f"writing {output} would overwrite an input; choose another name")
+        if not os.access(target if target.exists() else target.parent, os.W_OK) and not os.access(output, os.W_OK):
+            raise EvoiirError(f"cannot write {output}: {'it' if target.exists() else 'its folder'} is read-only")
         if target in seen:
             raise EvoiirError(f"{output} is named for two outputs; give each its own file")
         seen.add(target)
 
 
 @contextmanager
-def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
-    """Opens a file ("w" for UTF-8 text, "wb" for bytes) that takes the place of `path` only if the block succeeds."""
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """A name to write to. That file takes the place of `path` only if the block succeeds."""
     check_outputs([path])
-    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must not be replaced
-        with open(path, mode, **text) as file:
-            yield file
+        yield Path(path)
         return
     target = Path(path).resolve()
-    if target.exists() and not os.access(target, os.W_OK):
-        raise EvoiirError(f"cannot write {path}: the file is read-only")
     draft = target.with_name(f".evoiir-{secrets.token_hex(6)}.part")
     try:
-        with open(draft, mode.replace("w", "x"), **text) as file:
-            yield file
+        draft.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, draft)
+        yield draft
         os.replace(draft, target)
     except OSError as error:
-        if error.filename not in (None, str(draft)):
+        if error.filename is not None and str(error.filename) != str(draft):
             raise
         raise EvoiirError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Opens an `atomic_path`: "w" for UTF-8 text, "wb" for bytes."""
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    with atomic_path(path) as draft, draft.open(mode, **text) as file:
+        yield file

@@ -1,0 +1,31 @@
+"""Opens a file as the kind of table that its name says."""
+
+from pathlib import Path
+
+from evoiir.reading.table import Table
+from evoiir_gateware.errors import EvoiirError
+
+SOUND_SUFFIXES = {".wav", ".wave", ".bwf", ".w64", ".rf64", ".flac", ".aif", ".aiff", ".caf", ".ogg", ".mp3", ".au"}
+ARRAY_SUFFIXES = {".npy", ".npz", ".mat"}
+
+
+def open_table(name: str | Path) -> Table:
+    path = Path(name)
+    if not path.exists():
+        raise EvoiirError(f"there is no file {path}")
+    if not path.is_file():
+        raise EvoiirError(f"{path} is a {'folder' if path.is_dir() else 'pipe or a device'}, not a file")
+    if not path.stat().st_size:
+        raise EvoiirError(f"{path} is empty")
+    # Each kind brings its own libraries, which the others should not wait for.
+    if path.suffix.lower() in SOUND_SUFFIXES:
+        from evoiir.reading.audio import AudioTable
+
+        return AudioTable(path)
+    if path.suffix.lower() in ARRAY_SUFFIXES:
+        from evoiir.reading.arrays import ArrayTable
+
+        return ArrayTable(path)
+    from evoiir.reading.text import TextTable
+
+    return TextTable(path)
