@@ -65,7 +65,7 @@ search_options = _together(
         "--holdout",
         type=float,
         metavar="FRACTION",
-        help="The end of the record, kept for validation; 0 for none.  [default: 0.2]",
+        help="The end of the record, kept for validation; 0 for none.  [default: a fifth, less if it is short]",
     ),
     click.option("--at-rest", is_flag=True, help="The record starts from rest and has no offsets: estimate neither."),
     click.option("--method", metavar="NAME", help="A search method other than the default."),

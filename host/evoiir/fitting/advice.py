@@ -46,17 +46,15 @@ def _does(problem: Problem, ideal: Filter, number_format: NumberFormat, goal: fl
 
 
 def _wider(problem: Problem, ideal: Filter, present: NumberFormat, goal: float, chip: bool) -> str | None:
-    def format_for(bits: int) -> NumberFormat:
-        return NumberFormat(min(max(present.data_bits, data_bits_for(bits)), 62 - bits), bits)
-
-    fails, does = present.coefficient_bits, MAX_WORD_BITS
-    if fails == does or not _does(problem, ideal, format_for(does), goal, chip):
-        return None
-    while does - fails > 1:
-        middle = (fails + does) // 2
-        fails, does = (fails, middle) if _does(problem, ideal, format_for(middle), goal, chip) else (middle, does)
-    samples = format_for(does).data_bits
-    return f"use {does}-bit coefficients" + (f" and {samples}-bit samples" if samples != present.data_bits else "")
+    for data_bits in dict.fromkeys([present.data_bits, max(present.data_bits, data_bits_for(MAX_WORD_BITS))]):
+        fails, does = present.coefficient_bits - (data_bits > present.data_bits), min(MAX_WORD_BITS, 62 - data_bits)
+        if fails < does and _does(problem, ideal, NumberFormat(data_bits, does), goal, chip):
+            while does - fails > 1:
+                middle = (fails + does) // 2
+                enough = _does(problem, ideal, NumberFormat(data_bits, middle), goal, chip)
+                fails, does = (fails, middle) if enough else (middle, does)
+            return f"use {does}-bit coefficients" + f" and {data_bits}-bit samples" * (data_bits > present.data_bits)
+    return None
 
 
 def _slower(problem: Problem, ideal: Filter, number_format: NumberFormat, goal: float, chip: bool) -> str | None:
@@ -68,12 +66,12 @@ def _slower(problem: Problem, ideal: Filter, number_format: NumberFormat, goal: 
     y = ideal.filter(problem.u[: 1 << 16] + ideal.input_offset) - ideal.output_offset
     above = np.cumsum(np.abs(np.fft.rfft(y * np.hanning(len(y))))[::-1] ** 2)[::-1]
     for factor in (2, 4, 8, 16, 32, 64, 128):
-        if above[len(above) // factor] > goal * above[0] or not parallel.order:
+        if above[len(above) // factor] > max(goal, 1e-3) * above[0] or not parallel.order:
             break
         slow = _decimated(parallel, factor)
         u = np.random.default_rng(0).uniform(-1, 1, int(np.clip(slow.decay_samples(1e-3), 2048, 1 << 14)))
         record = Record(u, slow.filter(u))
-        if _does(Problem(source=record, u=u, d=record.d), slow, number_format, goal / _BEARABLE, chip):
+        if _does(Problem(source=record, u=u, d=record.d), slow, number_format, goal, chip):
             return f"decimate the record by {factor}"
     return None
 

@@ -21,6 +21,7 @@ from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.formats import NumberFormat
 
 DEFAULT_METHOD = "projection"
+_LITTLE_EXPLAINED = 0.25
 Automatic = int | Literal["auto"] | None
 
 
@@ -28,8 +29,10 @@ def fit(
     x: ArrayLike | Source,
     d: ArrayLike | None = None,
     *,
-    order: Automatic = "auto",
-    delay: Automatic = "auto",
+    order: _LITTLE_EXPLAINED = 0.25
+Automatic = "auto",
+    delay: _LITTLE_EXPLAINED = 0.25
+Automatic = "auto",
     holdout: float | None = None,
     at_rest: bool = False,
     sample_rate: float | None = None,
@@ -46,7 +49,8 @@ def fit(
         x, d: The input and the output. Or `x` alone is a `Record`, `ImpulseResponse` or `FrequencyResponse`.
         order: The number of poles.
         delay: Samples from the input to the first effect on the output.
-        holdout: The share of the record, at its end, kept for validation. The default is 0.2.
+        holdout: The share of the record, at its end, kept for validation. By default a fifth, or less of a
+            short record.
         at_rest: The record starts from rest and has no offsets, so estimate neither.
         sample_rate: In Hz. It sets the units of the result's frequencies.
         bits: Find the best filter with coefficients of this many bits. `filter(x, exact=True)` runs it.
@@ -98,8 +102,10 @@ def fit_frequency_response(
 def float_fit(
     source: Source,
     *,
-    order: Automatic = "auto",
-    delay: Automatic = "auto",
+    order: _LITTLE_EXPLAINED = 0.25
+Automatic = "auto",
+    delay: _LITTLE_EXPLAINED = 0.25
+Automatic = "auto",
     holdout: float | None = None,
     at_rest: bool = False,
     seed: int = 0,
@@ -128,7 +134,15 @@ def float_fit(
         problem, used, history = replace(problem, notes=()), used + more, ()
     else:
         model = (parallel_if_sound if chip_order is None else for_chip)(found.filter, problem)
-    history = (*(point for point in history if point[0] < used), (used, decibels(problem.error(model))))
+    error = problem.error(model)
+    if error > _LITTLE_EXPLAINED:
+        causes = "noise, another input or a nonlinearity" if isinstance(source, Record) else "noise"
+        note = (
+            f"A linear filter of order {model.order} explains only {max(1 - error, 0):.0%} of the output's power: "
+            f"the rest is {causes}, or needs a higher order."
+        )
+        problem = replace(problem, notes=(*problem.notes, note))
+    history = (*(point for point in history if point[0] < used), (used, decibels(error)))
     return FloatFit(problem.place(model), problem, used, history)
 
 

@@ -77,7 +77,7 @@ def _float_forms(objective: Objective, start: Filter, problem: Problem, chip: bo
         denominator = _descend_poles(objective, denominator, radius)
     model = over_poles(objective, denominator, None)
     size = np.inf
-    for restraint in (1e-13, 1e-10, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2):
+    for restraint in (1e-13, 1e-10, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2):
         model = restrained(objective, model, restraint)
         if (reached := np.abs(vector_of(model)[is_numerator(model)]).max()) < 0.8 * size:
             size = reached

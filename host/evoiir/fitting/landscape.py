@@ -12,6 +12,8 @@ from evoiir.fitting.kautz import kautz_cascade, kautz_response
 from evoiir.fitting.target import ONE_BLOCK, Target, delayed, unstacked
 
 EXACT = 1e-14  # below this share of the output's power, errors are rounding and say nothing about the model
+_LEAK = 1e-9
+_LINGERING = 1.4
 _TIME_CONSTANTS = 4.0  # of a pole that dies away within the data
 
 
@@ -39,7 +41,9 @@ class Landscape:
     target: Callable[[int], Target]
     duration: float
     gain: float  # from the targets' units to the user's
-    widest_gap: float = 1e-3
+    widest_gap: float = 1e-3  # between a pole and the unit circle, that the usual limit asks for
+    noise: float = np.inf  # the most that noise could add to the error
+    least_decay: float = 1e-8  # over the whole duration, of a pole that is released from that limit
 
     @staticmethod
     def from_rest(x: np.ndarray, d: np.ndarray) -> "Landscape":
@@ -59,14 +63,19 @@ class Landscape:
             skip = min(unscored, len(given) // 4)
             return Target(given, wanted, len(given) - skip, unscored=skip, constant=True, initial_state=initial_state)
 
-        return Landscape(target, len(u), d_level / u_level, widest_gap=0.02)
+        # The free response of a slower pole could not be told from the constant.
+        return Landscape(
+            target, len(u), d_level / u_level, widest_gap=0.02, least_decay=1e-5 if initial_state else 1e-8
+        )
 
     @staticmethod
     def of_response(angles: np.ndarray, response: np.ndarray, weights: np.ndarray) -> "Landscape":
         (u, u_level), (d, d_level) = normalised(weights + 0j), normalised(weights * response)
         undelayed = Target.in_frequency(angles, u * np.sqrt(2), d * np.sqrt(2), 2 * len(angles))
         steps = np.diff(np.unique([0, *angles, np.pi]))
-        return Landscape(undelayed.delayed, 2 * np.pi / np.quantile(steps, 0.02), d_level / u_level)
+        # A response is smooth and noise is not. Levels are compared, as a delay turns the phase fast.
+        noise = np.mean(np.diff(np.abs(d), 2) ** 2) / 3 if len(d) > 8 else 0.0
+        return Landscape(undelayed.delayed, 2 * np.pi / np.quantile(steps, 0.02), d_level / u_level, noise=noise)
 
     @property
     def radius(self) -> float:
@@ -75,11 +84,20 @@ class Landscape:
 
     @property
     def widest_radius(self) -> float:
-        return 1 - max(1e-5 / self.duration, 1e-11)
+        return 1 - max(self.least_decay / self.duration, 1e-13)
 
     def lingering_poles(self, found: Candidate) -> int:
         """How many poles do not die away within the data."""
         return int(np.count_nonzero(found.radii >= 1 - 1.01 * min(0.02, _TIME_CONSTANTS / self.duration)))
+
+    def is_exact(self, found: Candidate) -> bool:
+        """An integrator has to leak a little to be stable, and the error of that leak is no sign of missing poles."""
+        leaks = found.radii.max(initial=0.0) > 1 - 1e-2 / self.duration
+        return found.cost < (_LEAK if leaks else EXACT)
+
+    def charged(self, found: Candidate) -> float:
+        """The error, raised for each lingering pole: a pair of them can match any peak of the noise."""
+        return 0.0 if self.is_exact(found) else found.cost * _LINGERING ** self.lingering_poles(found)
 
     def cascade(self, found: Candidate) -> Filter:
         """The candidate with its best numerator, in the user's units. Order 0 is a direct tap."""

@@ -19,19 +19,25 @@ class Placement:
     slow_start: bool = False
 
 
-def fit_start(model: Filter, error: np.ndarray, constant: bool) -> tuple[float, np.ndarray, np.ndarray]:
-    """The constant and the initial state that best explain `error`, and the free response from that state."""
+def fit_start(
+    model: Filter, error: np.ndarray, steady: np.ndarray | None = None
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The multiple of `steady` and the initial state that best explain `error`, and the free response from that state.
+
+    `steady` is a signal that is constant once the model has settled.
+    """
+    steady = np.zeros(len(error)) if steady is None else steady
     reach = min(len(error), 2 * model.decay_samples(1e-9))
     rows = np.arange(reach)
     if reach > _MOST_ROWS:  # every early sample for the fast poles, and an even spread for the slow
         spread = np.random.default_rng(0).integers(_MOST_ROWS // 2, reach, _MOST_ROWS // 2)
         rows = np.append(rows[: _MOST_ROWS // 2], spread)
     units = np.eye(2 * len(model.sections)).reshape(-1, len(model.sections) or 1, 2)
-    columns = np.array([*(model.free_response(unit, reach)[rows] for unit in units), np.full(len(rows), constant)]).T
+    columns = np.array([*(model.free_response(unit, reach)[rows] for unit in units), steady[rows]]).T
     wanted = error[rows]
-    if constant and reach < len(error):  # the rest of the record bears only on the constant, through its mean
+    if reach < len(error):  # the rest of the record bears only on the constant, through its mean
         weight = np.sqrt(len(error) - reach)
-        columns = np.vstack([columns, weight * np.eye(len(units) + 1)[-1]])
+        columns = np.vstack([columns, weight * steady[-1] * np.eye(len(units) + 1)[-1]])
         wanted = np.append(wanted, weight * error[reach:].mean())
     norms = np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
     solution = np.linalg.lstsq(columns / norms, wanted, rcond=1e-11)[0] / norms * (norms > 1e-300)
@@ -47,7 +53,7 @@ def place(model: Filter, x: np.ndarray, d: np.ndarray, skipped: int | None) -> P
     """
     mean, first = float(x.mean()), model.delay + max(len(model.direct) - 1, 0)
     error = (d - replace(model, input_offset=mean).filter(x))[first:]
-    constant, _, transient = fit_start(model, error, constant=True)
+    constant, _, transient = fit_start(model, error, np.ones(len(error)))
     bearable = max(0.01 * np.sum((error - constant - transient) ** 2), 1e-3 * EXACT * len(d) * np.var(d))
     step = model.filter(np.ones(len(x)))[first:]
     late = slice(len(error) // 8 if skipped is None else min(skipped, len(error) // 4), None)
@@ -65,17 +71,22 @@ def place(model: Filter, x: np.ndarray, d: np.ndarray, skipped: int | None) -> P
         chosen = from_steady if chosen.unscored > first + late.start else chosen
     if skipped is not None:
         return replace(chosen, unscored=min(chosen.unscored, first + late.start))
+
+    def plausible(level: float, steady: float) -> bool:
+        """Whether the signals could have had these levels. Wild ones only imitate drift."""
+        return abs(steady - (d.max() + d.min()) / 2) <= np.ptp(d) and abs(level - mean) < 100 * np.ptp(x)
+
     if chosen.unscored > first + late.start:
         moving, drift = step[late] - step[late].mean(), transient[late] - transient[late].mean()
         best = at_level(mean - moving @ drift / (moving @ moving or 1.0))
-        # The levels must be ones that the signals could have had: wild ones only imitate drift.
-        plausible = _within(best.model.output_offset, d) and abs(best.model.input_offset - mean) < 100 * np.ptp(x)
-        if plausible and (best.unscored <= first + late.start or not _within(constant, d)):
+        if plausible(best.model.input_offset, best.model.output_offset) and best.unscored <= first + late.start:
             chosen = best
     if chosen.unscored <= first + len(error) // 4:
         return chosen
-    steady = constant + (chosen.model.input_offset - mean) * model.frequency_response(0.0).real
-    return Placement(replace(chosen.model, output_offset=steady) if _within(steady, d) else chosen.model, first, True)
+    level = mean - fit_start(model, error - d.mean(), step)[0]
+    options = [(mean, constant), (level, d.mean())]
+    level, steady = next((option for option in options if plausible(*option)), (mean, error.mean()))
+    return Placement(replace(model, input_offset=level, output_offset=steady), first, slow_start=True)
 
 
 def start_taken_out(x: np.ndarray, d: np.ndarray, placement: Placement) -> np.ndarray:
@@ -83,7 +94,7 @@ def start_taken_out(x: np.ndarray, d: np.ndarray, placement: Placement) -> np.nd
     if not placement.slow_start:
         return d
     model = placement.model
-    return d - np.pad(fit_start(model, (d - model.filter(x))[model.delay :], constant=False)[2], (model.delay, 0))
+    return d - np.pad(fit_start(model, (d - model.filter(x))[model.delay :])[2], (model.delay, 0))
 
 
 def starts_at_rest(x: np.ndarray, d: np.ndarray, rested: Filter, placement: Placement) -> bool:
@@ -93,7 +104,3 @@ def starts_at_rest(x: np.ndarray, d: np.ndarray, rested: Filter, placement: Plac
     rest_error = (d - rested.filter(x)) ** 2 / power
     rest_cost = max(rest_error[scored].mean(), rest_error.mean() / 1.1, EXACT)
     return bool(len(d) * np.log(rest_cost / max(placed_cost, EXACT)) < 2 * rested.order + 8)
-
-
-def _within(level: float, series: np.ndarray) -> bool:
-    return bool(series.min() - np.ptp(series) / 2 <= level <= series.max() + np.ptp(series) / 2)

@@ -1,6 +1,7 @@
 """Runs the pole search to a given order, or chooses the order by an information criterion."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from evoiir.fitting.settings import Settings
 
 Judge = Callable[[Candidate], np.ndarray]  # a candidate's residual
 _PLATEAU = 4  # orders in a row that may gain nothing before the growth stops
-_LINGERING = 1.4  # what a pole that outlasts the data must gain: one can match any peak of the noise
+_JUDGED_EXACT = 1e-8  # magnitudes pin down zeros on the unit circle only slowly
 _LEAST_GAIN = 0.001  # share of the error that each coefficient must remove, however long the record
 
 
@@ -41,24 +42,36 @@ def find_poles(
     budget = search.allowance
     samples = search.landscape.target(search.grow().delay).samples
 
-    def cost(found: Candidate) -> float:
-        return float(np.mean(judge(found) ** 2)) if judge else found.cost
+    def judged(found: Candidate) -> Candidate:
+        if judge is None:
+            return found
+        error = float(np.mean(judge(found) ** 2))
+        return replace(found, cost=error if error > _JUDGED_EXACT else 0.0)
 
-    def choice(correlation: float) -> int:
-        charged = [cost(found) * _LINGERING ** search.landscape.lingering_poles(found) for found in search.best]
-        scores = [criterion(cost, 2 * order + 1, samples, correlation) for order, cost in enumerate(charged)]
-        return int(np.argmin(scores))
+    def cost(found: Candidate) -> float:
+        return 0.0 if search.landscape.is_exact(judged(found)) else judged(found).cost
+
+    def choice(correlation: float, costs: list[float]) -> int:
+        return int(np.argmin([criterion(own, 2 * order + 1, samples, correlation) for order, own in enumerate(costs)]))
+
+    def stalled() -> bool:
+        """Judged leniently: modes that are not yet fitted colour the residual as much as noise would."""
+        if reached < _PLATEAU:
+            return False
+        length = correlation()
+        length = min(length, length**0.5 if reached >= 8 else 1.0)
+        return reached - choice(length, [cost(found) for found in search.best]) >= _PLATEAU
 
     def correlation() -> float:
         richest = min(search.best, key=cost)
         target = search.landscape.target(richest.delay)
+        if cost(richest) > 2 * search.landscape.noise:  # what is left is not noise, so any fair gain is real
+            return max(search.landscape.noise / cost(richest), 1e-3)
         return correlation_length(judge(richest) if judge else target.solve(richest.denominator)[1])
 
     reached = 0
     while reached < highest and cost(search.best[-1]) > EXACT:
-        # Stop leniently: modes that are not yet fitted colour the residual as much as noise would.
-        stalled = settings.order is None and reached - choice(1.0 if reached < 8 else correlation() ** 0.5) >= _PLATEAU
-        if stalled or (settings.order is None and search.evaluations > 0.6 * budget):
+        if settings.order is None and (search.evaluations > 0.6 * budget or stalled()):
             break
         reached += 1
         search.allowance = search.evaluations + (0.6 * budget - search.evaluations) / (highest - reached + 1)
@@ -68,7 +81,9 @@ def find_poles(
     notes = []
     if settings.order is None:
         length, searched = correlation(), set()
-        while (order := choice(length)) not in searched:
+        while (
+            order := choice(length, [search.landscape.charged(judged(found)) for found in search.best])
+        ) not in searched:
             searched.add(order)
             for near in (order, order + 1, order + 2, order - 1, order - 2):
                 if 0 < near <= reached:

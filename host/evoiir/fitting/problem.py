@@ -12,6 +12,7 @@ from evoiir.fitting.target import Target, delayed, unstacked
 from evoiir.record import FrequencyResponse, Record, Source, Structure
 from evoiir.result import Result
 
+_TELLING = 100  # held-out samples, below which their error can be far off by chance
 LOWEST_DB = -320.0  # stands for no error at all, which JSON could not hold
 
 
@@ -102,7 +103,7 @@ def assess(model: Filter, problem: Problem, **fields: Any) -> Result:
 
     split, y = len(problem.u), result.modelled(source.x)
     if problem.slow_start:
-        state = fit_start(placed, (source.d - y)[problem.delay : split], constant=False)[1]
+        state = fit_start(placed, (source.d - y)[problem.delay : split])[1]
         result = replace(result, initial_state=state)
         y = result.modelled(source.x)
 
@@ -115,12 +116,7 @@ def assess(model: Filter, problem: Problem, **fields: Any) -> Result:
     validation = error_db(slice(split, None)) if levels[1] > 1e-6 * levels[0] else None
     if validation is None and split < len(source):
         notes += ("The held-out samples hold no signal, so there is no validation error.",)
-    if train > -6:
-        notes += (
-            f"A linear filter explains only {max(1 - 10 ** (train / 10), 0):.0%} of the power of {source.d_name}: "
-            "the rest is noise, another input, a nonlinearity, or needs a higher order.",
-        )
-    elif validation is not None and validation > max(train + 10, -40):
+    if validation is not None and len(source) - split >= _TELLING and validation > max(train + 10, -40):
         notes += ("The held-out error is far above the training error: the system, its noise or its input changes.",)
     return replace(
         result,

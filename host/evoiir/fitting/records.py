@@ -8,7 +8,7 @@ from evoiir.fitting.effort import Effort
 from evoiir.fitting.excitation import DelayClues, delay_clues, excited_share
 from evoiir.fitting.landscape import EXACT, Candidate, Landscape
 from evoiir.fitting.offsets import Placement, place, start_taken_out, starts_at_rest
-from evoiir.fitting.order import correlation_length, find_poles
+from evoiir.fitting.order import correlation_length, criterion, find_poles
 from evoiir.fitting.problem import FloatFit, Problem
 from evoiir.fitting.settings import Settings
 from evoiir.fitting.taps import better_taps, fit_taps
@@ -16,7 +16,8 @@ from evoiir.fitting.target import delayed
 from evoiir.record import MIN_SAMPLES, Record
 from evoiir_gateware.errors import EvoiirError
 
-DEFAULT_HOLDOUT = 0.2
+_WANTED_FOR_TRAINING = 500  # a fifth is held out by default, but less of a record that has no samples to spare
+_FEWEST_HELD_OUT = 24
 _SHORTEST_TO_HOLD_OUT = 40
 _DECISIVE = 30.0
 _PLENTY = 100_000
@@ -62,22 +63,14 @@ def _fit_with_offsets(x: np.ndarray, d: np.ndarray, clues: DelayClues, effort: E
     landscape = Landscape.with_offsets(x, d, clues.sparse, unscored)
     found, notes = find_poles(effort.search(landscape, clues.likely, clues.longest, 0.6), settings, highest)
 
-    stateful = False
-    if found.order and found.cost > EXACT and values > 6 * found.order + 6:
-        moving = Landscape.with_offsets(x, d, clues.sparse, initial_state=True)
-        polished = effort.polish(moving, found)
-        if stateful := _needs_state(moving, polished, found.cost / max(polished.cost, 1e-300)):
-            search = effort.search(moving, list(dict.fromkeys([found.delay, *clues.likely])), clues.longest, 0.8)
-            search.remember(polished)
-            landscape, (found, notes) = (
-                moving,
-                find_poles(search, settings, settings.order or min(highest, found.order + 2)),
-            )
-
-    if unscored and not stateful:  # a quick filter need not give up a whole tenth
-        needed = place(landscape.cascade(found), x, d, unscored).unscored - found.delay
-        if needed < unscored and len(x) < _PLENTY:
-            unscored, landscape = max(needed, 1), Landscape.with_offsets(x, d, False, max(needed, 1))
+    moving = Landscape.with_offsets(x, d, clues.sparse, initial_state=True)
+    stateful = _fit_with_state(moving, landscape, found, clues, effort) if values > 6 * found.order + 6 else None
+    if stateful:
+        landscape, (found, notes) = moving, stateful
+    elif unscored and len(x) < _PLENTY:  # a quick filter need not give up a whole tenth
+        needed = max(place(landscape.cascade(found), x, d, unscored).unscored - found.delay, 1)
+        if needed < unscored:
+            unscored, landscape = needed, Landscape.with_offsets(x, d, False, needed)
             found = effort.polish(landscape, found)
 
     if taps := better_taps(x, d, landscape, found, clues, settings):
@@ -85,34 +78,53 @@ def _fit_with_offsets(x: np.ndarray, d: np.ndarray, clues: DelayClues, effort: E
     else:
         from_rest = Landscape.from_rest(x, d)
         rival = 2 * found.cost * np.var(d) / np.mean(d**2)
-        model, rested = landscape.cascade(found), from_rest.cascade(effort.polish(from_rest, found, rival))
+        from_zero = effort.polish(from_rest, found, rival)
+        model, rested = landscape.cascade(found), from_rest.cascade(from_zero)
+        if from_rest.is_exact(replace(from_zero, cost=from_zero.cost * np.mean(d**2) / np.var(d))):
+            return Placement(rested), notes
     placement = place(model, x, d, None if stateful else unscored)
     return Placement(rested) if starts_at_rest(x, d, rested, placement) else placement, notes
 
 
-def _needs_state(moving: Landscape, found: Candidate, gain: float) -> bool:
-    """A white residual shows that the model is the true one, and then a smaller gain is proof enough."""
-    if not 1.1 < gain < _DECISIVE:
-        return gain >= _DECISIVE
+def _fit_with_state(
+    moving: Landscape, settled: Landscape, plain: Candidate, clues: DelayClues, effort: Effort
+) -> tuple[Candidate, list[str]] | None:
+    """The fit with an initial state, if it beats `plain` by far, or beats it and leaves a white residual."""
+    skipped = settled.target(plain.delay).unscored
+    left_over = plain.radii.max(initial=0.0) ** (2 * skipped)
+    if plain.cost < EXACT or not plain.order or left_over < 1e-4 * plain.cost:
+        return None
+    polished = effort.polish(moving, plain)
+    if polished.cost > 0.9 * plain.cost and not settled.lingering_poles(plain):
+        return None
+    settings = effort.settings
+    search = effort.search(moving, list(dict.fromkeys([*clues.likely, plain.delay])), clues.longest, 0.8)
+    search.remember(polished)
+    highest = settings.order or min(settings.highest_order(int(moving.duration) * 2 // 3), max(plain.order + 2, 6))
+    found, notes = find_poles(search, settings, highest)
     residual = moving.target(found.delay).solve(found.denominator)[1]
-    return correlation_length(residual) < 1.3 and len(residual) * np.log(gain) > 12 * found.order
+    own, other = moving.charged(found), settled.charged(plain)
+    better = criterion(own, 3 * found.order, len(residual)) < criterion(other, 2 * plain.order, len(residual))
+    if found.cost < plain.cost / _DECISIVE or (better and correlation_length(residual) < 1.3):
+        return found, notes
+    return None
 
 
 def _training_part(record: Record, settings: Settings) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    holdout = DEFAULT_HOLDOUT if settings.holdout is None else settings.holdout
-    split = len(record) - round(len(record) * holdout)
-    x = record.x[:split]
-    idle = split < MIN_SAMPLES or (np.ptp(x) == 0 and not (x[0] and (settings.at_rest or record.at_rest)))
-    if settings.holdout is None:
-        if len(record) < max(_SHORTEST_TO_HOLD_OUT, 8 * (settings.order or 0)):
-            return record.x, record.d, ["The record is too short to hold any of it out."]
-        if idle or np.ptp(x) < 0.05 * np.ptp(record.x):
-            return record.x, record.d, ["The input moves only near the record's end, so none of it is held out."]
-    elif split < MIN_SAMPLES:
-        raise EvoiirError(f"a hold-out of {holdout:g} leaves {split} samples to train on, too few")
-    elif idle:
-        raise EvoiirError(f"the input {record.x_name} is constant over the training samples: hold out less")
-    return x, record.d[:split], []
+    samples = len(record)
+    if settings.holdout is not None:
+        split = samples - round(samples * settings.holdout)
+        if split < MIN_SAMPLES:
+            raise EvoiirError(f"a hold-out of {settings.holdout:g} leaves {split} samples to train on, too few")
+        if np.ptp(record.x[:split]) == 0 and not (record.x[0] and (settings.at_rest or record.at_rest)):
+            raise EvoiirError(f"the input {record.x_name} is constant over the training samples: hold out less")
+        return record.x[:split], record.d[:split], []
+    split = samples - min(samples // 5, max(samples - _WANTED_FOR_TRAINING, _FEWEST_HELD_OUT))
+    if samples < max(_SHORTEST_TO_HOLD_OUT, 8 * (settings.order or 0), 2 * (settings.delay or 0)):
+        return record.x, record.d, ["The record is too short to hold any of it out."]
+    if min(np.ptp(record.x[:split]), np.ptp(record.x[samples // 2 + 1 :])) <= 0.05 * np.ptp(record.x):
+        return record.x, record.d, ["The input moves in only one part of the record, so none of it is held out."]
+    return record.x[:split], record.d[:split], []
 
 
 def _levels_before_one_event(x: np.ndarray, d: np.ndarray) -> tuple[float, float] | None:

@@ -27,14 +27,15 @@ def fit_impulse(source: ImpulseResponse, settings: Settings) -> FloatFit:
     _refuse_holdout(settings)
     if not h[settings.delay or 0 :].any():
         raise EvoiirError(f"a delay of {settings.delay:,} is beyond the end of the impulse response")
-    effort = Effort(settings)
+    effort, ending = Effort(settings), slice(len(h) - max(len(h) // 8, 1), len(h))
     for padding in (0, len(h) + 64 + 2 * (settings.order or 0)):
         taps, impulse = np.pad(h, (0, padding)), np.eye(1, len(h) + padding)[0]
         used = len(h) - _onsets(h)[-1]
         if not padding and (used < 4 * (settings.order or 2) + 4 or h[-1] == 0):
             continue
-        landscape = Landscape.from_rest(impulse, taps)
-        highest = settings.highest_order(len(taps) if padding else used // 2 + 2)
+        noise = np.sum((h[ending] / np.linalg.norm(h)) ** 2) * len(h) / len(h[ending])
+        landscape = replace(Landscape.from_rest(impulse, taps), noise=noise)
+        highest = settings.highest_order(len(taps) if padding else used)
         search = effort.search(landscape, _onsets(h), len(h) - 1, 1.0 if padding else 0.6)
         found, notes = find_poles(search, settings, highest)
         model = landscape.cascade(found)
@@ -42,8 +43,7 @@ def fit_impulse(source: ImpulseResponse, settings: Settings) -> FloatFit:
         misfit, tail = share(h, reached[: len(h)]), np.sum((reached[len(h) :] / np.linalg.norm(h)) ** 2)
         if padding or tail < 0.002 * misfit + 1e-14:
             break
-        ending = slice(len(h) - max(len(h) // 8, 2), len(h))
-        if share(h[ending], reached[ending]) < 0.05 and misfit < 1e-2:
+        if share(h[ending], reached[ending]) < 0.05 and 3 * misfit < tail:
             notes.append("The response is cut short before it has died away, and the filter carries its decay on.")
             taps = np.append(h, model.impulse_response(len(h) + min(model.decay_samples(1e-6), 1 << 16))[len(h) :])
             break
@@ -106,7 +106,7 @@ def _fit_magnitudes(
 
     first = attempt(_minimum_phase(angles, magnitudes), 0.5)
     second = attempt(np.angle(first[0].frequency_response(angles / (2 * np.pi))), 1.0)
-    costs = [np.mean(residual(model) ** 2) + 1e-14 for model in (first[0], second[0])]
+    costs = [np.mean(residual(model) ** 2) + 1e-8 for model in (first[0], second[0])]
     return second if costs[1] < costs[0] * 1.1 ** (first[0].order - second[0].order) else first
 
 

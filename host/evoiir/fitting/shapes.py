@@ -102,7 +102,7 @@ def for_chip(model: Filter, problem: Problem) -> Filter:
         return replace(shaped, direct=np.append(shaped.direct, 0)[:1])
     objective = objective_for(problem, model)
     shaped = over_poles(objective, padded_denominator(model), None)
-    for restraint in np.geomspace(1e-12, 1e-2, 11):
+    for restraint in np.geomspace(1e-12, 1e-2, 21):
         shaped = restrained(objective, shaped, restraint)
         if cancellation(shaped, problem.u) <= 2 * MOST_CANCELLING:
             break
