@@ -29,10 +29,8 @@ def fit(
     x: ArrayLike | Source,
     d: ArrayLike | None = None,
     *,
-    order: _LITTLE_EXPLAINED = 0.25
-Automatic = "auto",
-    delay: _LITTLE_EXPLAINED = 0.25
-Automatic = "auto",
+    order: Automatic = "auto",
+    delay: Automatic = "auto",
     holdout: float | None = None,
     at_rest: bool = False,
     sample_rate: float | None = None,
@@ -102,10 +100,8 @@ def fit_frequency_response(
 def float_fit(
     source: Source,
     *,
-    order: _LITTLE_EXPLAINED = 0.25
-Automatic = "auto",
-    delay: _LITTLE_EXPLAINED = 0.25
-Automatic = "auto",
+    order: Automatic = "auto",
+    delay: Automatic = "auto",
     holdout: float | None = None,
     at_rest: bool = False,
     seed: int = 0,
