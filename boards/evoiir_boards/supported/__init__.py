@@ -1,0 +1,1 @@
+"""Every module here describes one board, in a `Board` named `BOARD`."""

@@ -1,0 +1,28 @@
+"""Radiona's ULX3S with the largest ECP5, the LFE5U-85F."""
+
+from dataclasses import replace
+
+from evoiir_boards.board import Board
+from evoiir_gateware.spec.formats import NumberFormat
+from evoiir_gateware.spec.preset import Preset
+
+FAST = Preset(
+    "ulx3s-85f",
+    "fast",
+    clock_hz=75_000_000,
+    baud=3_000_000,
+    format=NumberFormat(data_bits=18, coefficient_bits=18),
+    lanes=64,
+    max_sections=8,
+    max_population=256,
+    max_samples=16_384,
+    deep_pipeline=True,
+)
+PRECISE = replace(FAST, name="precise", clock_hz=60_000_000, format=NumberFormat(24, 24), lanes=16)
+
+BOARD = Board(
+    name="ulx3s-85f",
+    platform="amaranth_boards.ulx3s:ULX3S_85F_Platform",
+    usb_id=(0x0403, 0x6015),
+    presets=(FAST, PRECISE),
+)
