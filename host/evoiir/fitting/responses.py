@@ -33,8 +33,7 @@ def fit_impulse(source: ImpulseResponse, settings: Settings) -> FloatFit:
         used = len(h) - _onsets(h)[-1]
         if not padding and (used < 4 * (settings.order or 2) + 4 or h[-1] == 0):
             continue
-        noise = np.sum((h[ending] / np.linalg.norm(h)) ** 2) * len(h) / len(h[ending])
-        landscape = replace(Landscape.from_rest(impulse, taps), noise=noise)
+        landscape = replace(Landscape.from_rest(impulse, taps), noise=_most_noise(h))
         highest = settings.highest_order(len(taps) if padding else used)
         search = effort.search(landscape, _onsets(h), len(h) - 1, 1.0 if padding else 0.6)
         found, notes = find_poles(search, settings, highest)
@@ -157,6 +156,13 @@ def _test_signals(
     misfit = np.interp(grid, angles, response - model.frequency_response(angles / (2 * np.pi)))
     u = np.fft.irfft(spectrum)
     return u, model.filter(u) + np.fft.irfft(spectrum * misfit)
+
+
+def _most_noise(h: np.ndarray) -> float:
+    """The share of a response's energy that white noise could have: it would fill the quietest time and band too."""
+    powers = [(h / np.abs(h).max()) ** 2, np.abs(np.fft.rfft(h / np.abs(h).max())) ** 2]
+    parts = [(power, part) for power in powers for part in np.array_split(power, min(8, len(power)))]
+    return min(part.mean() / power.mean() for power, part in parts)
 
 
 def _onsets(taps: np.ndarray) -> list[int]:
