@@ -12,4 +12,9 @@ class Board:
     name: str
     platform: str  # "module:Class", imported only for a build
     usb_id: tuple[int, int]  # vendor and product of the serial bridge
+    usb_interface: int = 0  # which of the bridge's channels is the UART
     presets: tuple[Preset, ...]  # the first is the default
+    flash_arguments: tuple[str, ...]  # for openFPGALoader, to write the flash memory
+    volatile_arguments: tuple[str, ...] | None = None  # to load the chip alone, where the board is wired for that
+    reset_button: str | None = None  # resources of the platform; the UART is `uart` 0 and the lights `led` 0 and 1
+    held_high: tuple[str, ...] = ()

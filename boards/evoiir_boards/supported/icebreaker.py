@@ -20,5 +20,8 @@ BOARD = Board(
     name="icebreaker",
     platform="amaranth_boards.icebreaker:ICEBreakerPlatform",
     usb_id=(0x0403, 0x6010),
+    usb_interface=1,  # the first is wired to the flash memory
     presets=(SEARCH,),
+    flash_arguments=("--board", "ice40_generic"),
+    reset_button="button",
 )

@@ -25,4 +25,7 @@ BOARD = Board(
     platform="amaranth_boards.ulx3s:ULX3S_85F_Platform",
     usb_id=(0x0403, 0x6015),
     presets=(FAST, PRECISE),
+    flash_arguments=("--board", "ulx3s", "--write-flash"),
+    volatile_arguments=("--board", "ulx3s", "--write-sram"),
+    reset_button="button_fire",
 )

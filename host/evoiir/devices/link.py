@@ -3,33 +3,84 @@
 import secrets
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import serial
 from numpy.typing import NDArray
 
+from evoiir.devices.round_trips import RoundTrips
 from evoiir_gateware.errors import EvoiirError
-from evoiir_gateware.spec.frames import ANSWER, HEADER, MAX_DATA_BYTES, Header, Operation, decode_frame, encode_frame
+from evoiir_gateware.spec.frames import (
+    ANSWER,
+    CRC_BYTES,
+    HEADER,
+    MAX_DATA_BYTES,
+    MAX_FRAME_BYTES,
+    Header,
+    Operation,
+    decode_frame,
+    encode_frame,
+)
+from evoiir_gateware.spec.identity import IDENTITY_BYTES, Identity, WrongProtocolError
 from evoiir_gateware.spec.memory_map import Region
 
-_FIRST_WAIT, _LONGEST_WAIT, _PATIENCE = 0.1, 1.0, 8.0  # seconds
-_READ_WAIT = 0.02
+PATIENCE = 5.0  # seconds without an answer before a board counts as gone
+_LEAST_TRIES = 4  # as time alone also passes while the host sleeps
+_READ_WAIT = 0.005
 
 
 class LinkError(EvoiirError):
     pass
 
 
-class Link:
-    """Claims the board, then reads and writes its words."""
+class NoAnswerError(LinkError):
+    """`heard` counts the bytes that came instead."""
 
-    def __init__(self, port: serial.SerialBase) -> None:
-        self._port = port
-        port.timeout = _READ_WAIT
+    def __init__(self, port: str, heard: int = 0) -> None:
+        what = "only damaged answers" if heard else "no answer"
+        super().__init__(f"{what} from a board on {port}: run `evoiir doctor` to find out why")
+        self.heard = heard
+
+
+class FrameReader:
+    """Finds the whole frames in a stream of bytes, however it is cut up and whatever lies between them."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+
+    def feed(self, received: bytes) -> list[bytes]:
+        *ended, unfinished = (self._unfinished + received).split(b"\0")
+        self._unfinished = unfinished[: MAX_FRAME_BYTES + 2]  # too long already, so the rest cannot matter
+        return [frame for frame in map(decode_frame, ended) if frame]
+
+
+class Link:
+    """Claims the board, then reads and writes its words. Without `claim` it only reads, and disturbs no other host.
+
+    `exchanges`, `repeats` and `line_bytes` count requests, requests sent again, and bytes in both directions.
+    """
+
+    def __init__(self, port: serial.SerialBase, *, claim: bool = True, patience: float = PATIENCE) -> None:
+        self._port, self._claims, self.patience = port, claim, patience
+        with self._port_in_use():
+            port.timeout = _READ_WAIT
         self._session, self._sequence = secrets.randbelow(0xFFFF) + 1, secrets.randbelow(256)
-        self._received = b""
-        self._exchange(Operation.CLAIM)
+        self._reader, self._round_trips = FrameReader(), RoundTrips()
+        self.exchanges = self.repeats = self.line_bytes = 0
+        self.word_bytes = 2
+        if claim:
+            self._exchange(Operation.CLAIM)
         self.word_bytes = len(self._exchange(Operation.READ, Region.IDENTITY, words=1))
+
+    def identity(self) -> Identity:
+        content = self.read(Region.IDENTITY, 0, IDENTITY_BYTES // 2).astype("<u2").tobytes()
+        try:
+            return Identity.from_bytes(content)
+        except (KeyError, TypeError, ValueError) as error:
+            raise WrongProtocolError(
+                f"the board on {self._port.name} holds another release's bitstream: run `evoiir flash`"
+            ) from error
 
     def read(self, region: Region, address: int, count: int) -> NDArray[np.int64]:
         return self.gather(region, address + np.arange(count))
@@ -72,34 +123,56 @@ class Link:
         self._sequence = (self._sequence + 1) % 256
         header = Header(operation, self._session, self._sequence, region, address, words)
         request = encode_frame(HEADER.pack(*header) + data)
-        wait, give_up = _FIRST_WAIT, time.monotonic() + _PATIENCE
-        while time.monotonic() < give_up:
+        size = 2 * (HEADER.size + CRC_BYTES) + words * self.word_bytes
+        give_up = time.monotonic() + self.patience + 4 * self._round_trips.expected(size)
+        sent: list[float] = []
+        heard = -self.line_bytes
+        for wait in self._round_trips.waits(size):
+            if len(sent) >= _LEAST_TRIES and time.monotonic() > give_up:
+                break
+            sent.append(time.monotonic())
             self._send(request)
-            deadline = time.monotonic() + wait
-            while time.monotonic() < deadline:
-                for frame in self._frames():
-                    answer = Header(*HEADER.unpack_from(frame))
-                    if answer == header._replace(operation=operation | ANSWER, session=answer.session):
-                        self._check_owner(answer.session)
-                        return frame[HEADER.size :]
-            wait = min(2 * wait, _LONGEST_WAIT)
-        raise LinkError(f"no answer from a board on {self._port.name}: run `evoiir doctor` to find out why")
+            answer = self._answer_to(header, deadline=sent[-1] + wait)
+            if answer is not None:
+                self._round_trips.note(size, sent, time.monotonic())
+                self.exchanges, self.repeats = self.exchanges + 1, self.repeats + len(sent) - 1
+                return answer
+        heard += self.line_bytes - len(sent) * len(request)
+        raise NoAnswerError(self._port.name, heard)
+
+    def _answer_to(self, header: Header, deadline: float) -> bytes | None:
+        """Answers to earlier requests are passed over. A host that was held up still reads what came meanwhile."""
+        while True:
+            late = time.monotonic() > deadline
+            for frame in self._frames():
+                answer = Header(*HEADER.unpack_from(frame))
+                if answer == header._replace(operation=header.operation | ANSWER, session=answer.session):
+                    self._check_owner(answer.session)
+                    return frame[HEADER.size :]
+            if late:
+                return None
 
     def _check_owner(self, session: int) -> None:
-        if session != self._session:
+        if self._claims and session != self._session:
             event = "was taken over by another program" if session else "was reset"
             raise LinkError(f"the board on {self._port.name} {event}")
 
     def _send(self, request: bytes) -> None:
-        try:
+        with self._port_in_use():
             self._port.write(request)
-        except OSError as error:
-            raise LinkError(f"lost the board on {self._port.name}: {error}") from error
+        self.line_bytes += len(request)
 
     def _frames(self) -> list[bytes]:
+        with self._port_in_use():
+            received = self._port.read(max(1, self._port.in_waiting))
+        self.line_bytes += len(received)
+        return self._reader.feed(received)
+
+    @contextmanager
+    def _port_in_use(self) -> Iterator[None]:
         try:
-            self._received += self._port.read(max(1, self._port.in_waiting))
+            yield
         except OSError as error:
-            raise LinkError(f"lost the board on {self._port.name}: {error}") from error
-        *ended, self._received = self._received.split(b"\0")
-        return [frame for frame in map(decode_frame, ended) if frame]
+            raise LinkError(
+                f"lost the board on {self._port.name}: it was unplugged, or another program uses its port ({error})"
+            ) from error

@@ -1,0 +1,123 @@
+"""Finds and opens the serial ports of real boards."""
+
+import errno
+import logging
+import os
+import re
+from contextlib import suppress
+
+import serial
+from serial.tools.list_ports import comports
+from serial.tools.list_ports_common import ListPortInfo
+
+from evoiir.devices.link import PATIENCE, Link
+from evoiir_boards import Board, all_boards, find_board
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.identity import Identity
+
+log = logging.getLogger("evoiir")
+PROBE_PATIENCE = 0.5  # seconds
+_WRITE_TIMEOUT = 2.0
+
+
+class NoBoardError(EvoiirError):
+    pass
+
+
+class BusyPortError(EvoiirError):
+    pass
+
+
+class PortPermissionError(EvoiirError):
+    pass
+
+
+def open_port(name: str = "auto", board: str | None = None) -> serial.SerialBase:
+    """A port, a pyserial URL or "auto", locked against other hosts.
+
+    "auto" opens only ports with a board's USB ID. Other products share those, so a handshake chooses among several.
+    """
+    names = [found.device for found in usb_ports(board)] if name == "auto" else [name]
+    if not names:
+        raise no_usb_port(board)
+    choices = [(name, baud) for name in names for baud in baud_rates(board)]
+    if len(choices) == 1:
+        return open_serial(*choices[0])
+    failures = []
+    for name, baud in choices:
+        try:
+            held = identify(name, baud).preset
+        except EvoiirError as error:
+            failures.append(str(error))
+            continue
+        if board in (None, held.board):
+            log.info(f"Found {held.board} ({held.name}) on {name}.")
+            return open_serial(name, baud)
+        failures.append(f"the board on {name} is {held.board}, not {board}")
+    raise NoBoardError("; ".join(dict.fromkeys(failures)))
+
+
+def boards_named(board: str | None) -> tuple[Board, ...]:
+    return (find_board(board),) if board else all_boards()
+
+
+def baud_rates(board: str | None) -> list[int]:
+    return list(dict.fromkeys(preset.baud for each in boards_named(board) for preset in each.presets))
+
+
+def usb_ports(board: str | None = None) -> list[ListPortInfo]:
+    """Where the system does not say which of a bridge's channels a port is, the later one comes first."""
+    boards = boards_named(board)
+    return sorted((port for port in comports() if any(is_port_of(port, each) for each in boards)), reverse=True)
+
+
+def is_port_of(port: ListPortInfo, board: Board) -> bool:
+    channel = re.search(r":\w+\.(\d+)$", port.location or "")
+    return (port.vid, port.pid) == board.usb_id and (not channel or int(channel[1]) == board.usb_interface)
+
+
+def no_usb_port(board: str | None) -> NoBoardError:
+    wanted = " or ".join("{} (USB ID {:04x}:{:04x})".format(each.name, *each.usb_id) for each in boards_named(board))
+    return NoBoardError(
+        f"no board found: no serial port belongs to {wanted}. Plug one in with a cable that carries data, or name "
+        "its port with --device"
+    )
+
+
+def open_serial(name: str, baud: int) -> serial.SerialBase:
+    try:
+        port = serial.serial_for_url(name, baud, exclusive=True, do_not_open=True)
+        if not name.startswith("rfc2217://"):  # which refuses one, and has a time limit of its own
+            port.write_timeout = _WRITE_TIMEOUT
+        port.open()
+    except (OSError, ValueError) as error:
+        raise _explained(name, error) from error
+    # An FTDI bridge otherwise holds each answer for 16 ms. Only Linux's USB drivers can be asked not to.
+    with suppress(AttributeError, NotImplementedError, ValueError):
+        port.set_low_latency_mode(True)
+    return port
+
+
+def identify(name: str, baud: int, patience: float = PROBE_PATIENCE) -> Identity:
+    """What the board on a port says of itself. It is not claimed, so a search under way goes on."""
+    with open_serial(name, baud) as port:
+        link = Link(port, claim=False, patience=patience)
+        link.patience = PATIENCE  # a board has answered, so it is worth waiting for
+        return link.identity()
+
+
+def _explained(name: str, error: Exception) -> EvoiirError:
+    number = getattr(error, "errno", None)
+    # Windows gives each port to one program, and tells the others that access is denied.
+    if number in (errno.EBUSY, errno.EAGAIN) or (os.name == "nt" and "PermissionError" in str(error)):
+        return BusyPortError(f"{name} is in use: close the other evoiir or serial terminal that has it open")
+    if number in (errno.EACCES, errno.EPERM):
+        return PortPermissionError(
+            f"no permission to open {name}: install the rules that `evoiir doctor --udev-rules` prints, or join the "
+            "port's group (often `sudo usermod -aG dialout $USER`) and log in again"
+        )
+    if number == errno.ENOENT or "FileNotFoundError" in str(error):
+        return NoBoardError(
+            f"there is no port {name}: --device takes sim, model, auto, a serial port or a pyserial URL"
+        )
+    return NoBoardError(f"cannot use {name} as a serial port: {error}")

@@ -1,0 +1,42 @@
+"""How long to wait for an answer before asking again."""
+
+from collections.abc import Iterator
+
+_FIRST_GUESS = 0.05  # seconds, as are all below
+_SLACK = 0.01  # for the operating system's scheduler
+_LONGEST_WAIT = 0.5
+
+
+class RoundTrips:
+    """Learns a link's pace, for each size of exchange apart.
+
+    Over USB all sizes take about as long, 1 to 16 ms. On a simulated board time goes with the bytes, up to seconds.
+    """
+
+    def __init__(self) -> None:
+        self._seconds: dict[int, float] = {}  # by the bit length of the size
+
+    def expected(self, size: int) -> float:
+        """For a size not met yet, the longest that the others allow."""
+        rank = size.bit_length()
+        if rank in self._seconds:
+            return self._seconds[rank]
+        bounds = (seconds * 2 ** max(0, rank - other) for other, seconds in self._seconds.items())
+        return min(bounds, default=_FIRST_GUESS)
+
+    def waits(self, size: int) -> Iterator[float]:
+        """They grow, so that repeats cannot bury a board that has become slower."""
+        expected = self.expected(size)
+        wait = 2 * expected + _SLACK
+        while True:
+            yield wait
+            wait = min(1.5 * wait, _LONGEST_WAIT + 4 * expected)
+
+    def note(self, size: int, sent: list[float], answered: float) -> None:
+        """`sent` holds the time of each try. An answer that is too quick for the last try belongs to the one before."""
+        expected = self.expected(size)
+        seconds = answered - sent[-1]
+        if len(sent) > 1 and seconds < expected / 2:
+            seconds = min(answered - sent[-2], 2 * expected)
+        before = self._seconds.get(size.bit_length(), seconds)
+        self._seconds[size.bit_length()] = max(seconds, 0.75 * before + 0.25 * seconds)
