@@ -56,8 +56,9 @@ class Ensemble:
     def evaluations_to_settle(self, target_db: float) -> np.ndarray:
         """For each run, the first point with its leader at that error, and there for nine tenths of the rest."""
         there = in_decibels(self.curves("current")) <= target_db
+        there_in_time = there & (np.arange(there.shape[1]) <= 0.95 * there.shape[1])  # one lucky last point is not it
         share = there[:, ::-1].cumsum(axis=1)[:, ::-1] / np.arange(there.shape[1], 0, -1)
-        return np.where(there & (share >= 0.9), self.curves("evaluations"), math.inf).min(axis=1)
+        return np.where(there_in_time & (share >= 0.9), self.curves("evaluations"), math.inf).min(axis=1)
 
     def measure(self, name: str) -> np.ndarray:
         return np.array([outcome.measures.get(name, math.nan) for outcome in self.outcomes.values()])

@@ -17,6 +17,7 @@ from evoiir.methods.record_search import FILTER_PARAMETERS, split_parameters
 from evoiir.plants import plant
 from evoiir.record import MIN_SAMPLES, Record
 from evoiir.sources import PLANT_PREFIX, is_plant, load_source
+from evoiir.structures.form import HIGHEST_ORDER
 from evoiir_gateware.errors import EvoiirError
 
 
@@ -130,10 +131,17 @@ class Planner:
 
 
 def _prepared(source: Any, setting: Mapping[str, Any]) -> Series:
-    """With the delay and offsets, and the order if none is given, that `evoiir fit --holdout 0` finds."""
+    """With the delay and offsets, and the order if none is given, that `evoiir fit --method NAME --holdout 0` finds."""
     from evoiir.fitting import float_fit
 
-    fitted = float_fit(source, order=setting["order"], delay=setting["delay"], holdout=0, at_rest=setting["at_rest"])
+    fitted = float_fit(
+        source,
+        order=setting["order"],
+        delay=setting["delay"],
+        holdout=0,
+        at_rest=setting["at_rest"],
+        chip_order=HIGHEST_ORDER,
+    )
     problem = fitted.problem
     return Series(problem.u, problem.d, problem.unscored, setting["order"] or max(fitted.filter.order, 1))
 

@@ -151,9 +151,10 @@ def _adapt(
     filters = method.start(x, d, zeros, poles, generator(seed), findings=findings, parameters=parameters)
     rows, history, answer, best = [], [], None, math.inf
     for count, (b, a) in enumerate(islice(filters, passes), 1):
+        b, a = np.divide(b, a[0]), np.divide(a, a[0])
         error = polynomial_error(b, a, x, d, unscored)
         if error < best:
-            answer, best = (np.array(b, float), np.array(a, float)), error
+            answer, best = (b, a), error
             history.append((count, best))
         rows.append((count, count, error, error, error, best))
     if answer is None or best > _DIVERGED:

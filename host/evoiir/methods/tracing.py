@@ -83,8 +83,10 @@ def trace_search(
             leaders.append(search.leader)
             lowest.append(search.leader_cost)
             mean += search.mean_cost
+        batches += len(leaders)
+        if search.done and search.evaluations < search.budget:  # a method that stops itself ends as it stood then
+            leaders, lowest, mean = leaders[-1:], lowest[-1:], search.mean_cost
         count = len(leaders)
-        batches += count
         if task.noisy:
             judged = np.array([*leaders[:: math.ceil(count / _JUDGED)], leaders[lowest.index(min(lowest))]])
             errors = task.nmse(judged)

@@ -99,7 +99,8 @@ def test_processes_and_a_dask_cluster_give_the_same_results(sweep, tmp_path, run
     assert process.returncode == 0 and "guess.py, plant:bimodal" in process.stdout, process.stderr
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster:
-        run_experiment(sweep, tmp_path / "cluster", scheduler=cluster.scheduler_address)
+        process = run_cli("experiment", "mine.toml", "--out", "cluster", "--scheduler", cluster.scheduler_address)
+        assert process.returncode == 0, process.stderr
         assert cluster.scheduler.n_tasks >= 12
     assert tables(tmp_path / "alone") == tables(tmp_path / "processes") == tables(tmp_path / "cluster")
 
