@@ -1,0 +1,167 @@
+"""How a claim is judged against the runs. docs/replication.md states these rules in words."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from evoiir.experiments.ensemble import Ensemble
+from evoiir.experiments.running import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A value for each run, where lower is better and infinity is never."""
+
+    name: str
+    values: np.ndarray
+    unit: str
+    quantity: str = ""
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.values))
+
+    def __str__(self) -> str:
+        finite = int(np.isfinite(self.values).sum())
+        runs = "" if finite == len(self.values) else f" in {finite}/{len(self.values)} runs"
+        name = f"{self.name}, {self.quantity}" if self.quantity else self.name
+        if not finite:
+            return f"{name}: never"
+        low, median, high = map(self._number, np.quantile(self.values[np.isfinite(self.values)], [0.25, 0.5, 0.75]))
+        return f"{name}: {median}{self.unit}" + (f" ({low} to {high}){runs}" if finite > 1 else runs)
+
+    def _number(self, value: float) -> str:
+        if self.unit in (" dB", "%"):
+            return f"{value:.1f}".replace("-0.0", "0.0")
+        return (
+            f"{value / 1000:.3g}k"
+            if 1000 <= value < 999_500
+            else f"{value / 1e6:.2g}M"
+            if value > 1000
+            else f"{value:.3g}"
+        )
+
+
+@dataclass(frozen=True)
+class Check:
+    holds: bool
+    samples: tuple[Sample, ...]
+    words: str
+    opposite: str = ""
+
+
+class Claim:
+    """`beside` is shown with the measurements, and has no say in the verdict."""
+
+    def __init__(self, place: str, text: str, *checks: Check, beside: tuple[Sample, ...] = ()) -> None:
+        self.place, self.text = place, text
+        held = sum(check.holds for check in checks)
+        self.verdict = "holds" if held == len(checks) else "holds in part" if held else "does not hold"
+        failed = "; ".join(check.words for check in checks if not check.holds)
+        self.explained = f"**{self.verdict}**" + (f". Not shown: {failed}" if held and failed else "")
+        samples = [sample for check in checks for sample in check.samples]
+        self.measured = "<br>".join(dict.fromkeys([*map(str, samples), *(f"*{sample}*" for sample in beside)]))
+
+
+def beats(first: Sample, second: Sample) -> Check:
+    holds = bool(mannwhitneyu(first.values, second.values, alternative="less").pvalue < 0.05)
+    quantity = f" ({first.quantity})" if first.quantity else ""
+    return Check(
+        holds, (first, second), *(f"{first.name} {how} than {second.name}{quantity}" for how in ("better", "no better"))
+    )
+
+
+def no_worse(first: Sample, second: Sample) -> Check:
+    return Check(not beats(second, first).holds, (first, second), f"{first.name} as good as {second.name}")
+
+
+def alike(first: Sample, second: Sample) -> Check:
+    return Check(
+        no_worse(first, second).holds and no_worse(second, first).holds,
+        (first, second),
+        f"{first.name} like {second.name}",
+    )
+
+
+def mostly(sample: Sample, limit: float = 1e300) -> Check:
+    """Three runs in four are within the limit, or finite."""
+    return Check(
+        bool(np.mean(sample.values <= limit) >= 0.75), (sample,), f"{sample.name} succeeds", f"{sample.name} fails"
+    )
+
+
+def fails(check: Check) -> Check:
+    return Check(not check.holds, check.samples, check.opposite, check.words)
+
+
+def about(sample: Sample, low: float, high: float | None = None) -> Check:
+    """The median is within a factor of two."""
+    return Check(low / 2 <= sample.median <= 2 * (high or low), (sample,), f"the figure for {sample.name}")
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    ensemble: Ensemble
+    target: float
+
+    @property
+    def error(self) -> Sample:
+        """The true error of the leader at the end."""
+        return Sample(self.name, self.ensemble.final_db(), " dB")
+
+    @property
+    def settling(self) -> Sample:
+        return self.in_samples(Sample(self.name, self.ensemble.evaluations_to_settle(self.target), " evaluations"))
+
+    def in_samples(self, times: Sample) -> Sample:
+        """From evaluations to the thesis's time axis, on which a batch takes one window."""
+        evaluations, batches = (self.ensemble.curves(name)[0, -1] for name in ("evaluations", "batches"))
+        return replace(
+            times, values=times.values * batches / evaluations * (self.ensemble.window or 1), unit=" samples"
+        )
+
+    @property
+    def knee(self) -> Sample:
+        """Where the mean curve has made nine tenths of its fall: how the thesis's times are read off its figures."""
+        mean = self.ensemble.curves("minimum").mean(axis=0)
+        point = (mean <= 0.1 * mean[0] + 0.9 * mean[-10:].mean()).argmax()
+        samples = self.ensemble.curves("batches")[:1, point] * (self.ensemble.window or 1)
+        return Sample(self.name, samples, " samples", "mean curve")
+
+    def reach(self, target: float | None = None) -> Sample:
+        target = self.target if target is None else target
+        return Sample(self.name, self.ensemble.evaluations_to(target), " evaluations", f"to {target:g} dB")
+
+    def early(self, evaluations: int) -> Sample:
+        point = self.ensemble.curves("evaluations")[0].searchsorted(evaluations)
+        errors = 10 * np.log10(self.ensemble.curves("current")[:, point])
+        return Sample(self.name, errors, " dB", f"after {evaluations:,} evaluations")
+
+    @property
+    def gap(self) -> Sample:
+        """Between the population's average and its minimum, at the end."""
+        gaps = self.ensemble.final_db("average") - self.ensemble.final_db("minimum")
+        return Sample(self.name, gaps, " dB", "average over minimum")
+
+    @property
+    def scatter(self) -> Sample:
+        """Of the minimum, over the last quarter of the run."""
+        curves = 10 * np.log10(self.ensemble.curves("minimum"))
+        return Sample(self.name, curves[:, -curves.shape[1] // 4 :].std(axis=1), " dB", "scatter")
+
+    def measure(self, name: str, words: str, unit: str, scale: float = 1) -> Sample:
+        values = np.nan_to_num(scale * self.ensemble.measure(name), nan=math.inf)
+        return Sample(self.name, values, unit, words)
+
+
+class Results:
+    def __init__(self, studies: list[Study]) -> None:
+        self._studies = {study.sweep.name.removeprefix("figure-"): study for study in studies}
+
+    def __call__(self, study: str, *names: str) -> list[Curve]:
+        """A study's curves in the order of its definition, under short names."""
+        found = self._studies[study]
+        return [Curve(name, item, found.sweep.target) for name, item in zip(names, found.ensembles, strict=True)]
