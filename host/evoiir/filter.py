@@ -66,6 +66,10 @@ class Filter:
         """The arguments that make this filter, as in `Result(**model.filter_fields(), ...)`."""
         return {item.name: getattr(self, item.name) for item in fields(Filter)}
 
+    def bare(self) -> "Filter":
+        """H alone, in floating point: no delay, offsets or sample rate."""
+        return Filter(direct=self.direct, sections=self.sections, structure=self.structure)
+
     def filter(self, x: ArrayLike, exact: bool = False) -> np.ndarray:
         """The output for `x`, from rest, in the user's units. `exact` runs the fixed-point filter bit for bit."""
         return self.stream(exact).process(x)

@@ -13,7 +13,7 @@ from evoiir.fitting.problem import FloatFit, assess, decibels
 from evoiir.fitting.records import fit_record
 from evoiir.fitting.responses import fit_frequencies, fit_impulse
 from evoiir.fitting.settings import Settings, whole_number
-from evoiir.fitting.shapes import for_chip, for_structure, parallel_if_sound
+from evoiir.fitting.shapes import for_chip, for_structure, plainest_form
 from evoiir.fixed import MAX_WORD_BITS, check_format
 from evoiir.record import FrequencyResponse, ImpulseResponse, Record, Source, Structure
 from evoiir.result import Result
@@ -129,7 +129,7 @@ def float_fit(
         model, more = for_structure(found.filter, problem, structure, settings.seed)
         problem, used, history = replace(problem, notes=()), used + more, ()
     else:
-        model = (parallel_if_sound if chip_order is None else for_chip)(found.filter, problem)
+        model = (plainest_form if chip_order is None else for_chip)(found.filter, problem)
     error = problem.error(model)
     if error > _LITTLE_EXPLAINED:
         causes = "noise, another input or a nonlinearity" if isinstance(source, Record) else "noise"

@@ -40,9 +40,12 @@ def refine(
     walks = []
     for start in starts:
         objective = objective_for(problem, start)
-        for model in _float_forms(objective, start, problem, chip):
+        forms = list(_float_forms(objective, start.bare(), problem, chip))
+        if not chip or (start.structure == "parallel" and len(start.direct) <= 1):
+            forms.insert(0, start.bare())
+            rivals.append(next(_scalings(forms[0], problem, number_format, scales)).rounded())
+        for model in forms:
             walks += [_Walk(problem, objective, scaled) for scaled in _scalings(model, problem, number_format, scales)]
-    rivals += [walk.best for walk in walks if walk.is_rounding_of(starts)]
     for walk in walks:
         walk.try_nearest(walk.ideal, 1e-10, 4)
     walks.sort(key=lambda walk: walk.lowest)
@@ -57,12 +60,9 @@ def refine(
     return min(rivals, key=final_score)
 
 
-def _float_forms(objective: Objective, start: Filter, problem: Problem, chip: bool) -> Iterator[Filter]:
-    """Floating-point filters worth quantising: the start, its polish, and polishes that cancel less and less."""
+def _float_forms(objective: Objective, bare: Filter, problem: Problem, chip: bool) -> Iterator[Filter]:
+    """Floating-point filters worth quantising: a start's other form, and polishes that cancel less and less."""
     structure = problem.structure
-    bare = Filter(direct=start.direct, sections=start.sections, structure=start.structure)
-    if not chip or (bare.structure == "parallel" and len(bare.direct) <= 1):
-        yield bare
     if structure is not None and structure.numerator != "full":
         shaped = reshaped(objective, bare, structure)
         yield shaped.filter_of(shaped.descend(vector_of(bare), tolerance=1e-7)[0])
@@ -127,9 +127,6 @@ class _Walk:
         self.best, self.lowest, self._tried = self.scaled.rounded(), np.inf, set[bytes]()
         self._samples = self.best.quantise_input(self.problem.u[:_SCORED_SAMPLES])[0]
         self._try(self.ideal / self.unit)
-
-    def is_rounding_of(self, starts: Sequence[Filter]) -> bool:
-        return any(np.array_equal(self.scaled.model.sections[:, 3:], start.sections[:, 3:]) for start in starts)
 
     def search(self) -> None:
         self.try_nearest(self.ideal, 1e-10, 32)

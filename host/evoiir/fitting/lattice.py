@@ -14,24 +14,19 @@ def nearest_points(error: Quadratic, here: np.ndarray, unit: float, damping: flo
     rounding. The best `count` partial answers are kept at each step.
     """
     norms = np.sqrt(np.diag(error.curvature)) + 1e-150
-    spread = np.linalg.inv(error.curvature / np.outer(norms, norms) + damping * np.eye(len(norms)))
-    # A coefficient that has almost no effect must not wander far to make up for the others.
-    norms = np.maximum(norms, 1e-9 * norms.max())
-    spread /= np.outer(norms, norms)
+    stiffness, axes = np.linalg.eigh(error.curvature / np.outer(norms, norms))
+    # A root of the inverse curvature. A coefficient with almost no effect must not wander far to serve the others.
+    slack = axes / np.sqrt(np.abs(stiffness) + damping) / np.maximum(norms / norms.max(), 1e-9)[:, None]
     points, costs = ((here + error.step(damping)) / unit)[None], np.zeros(1)
     undecided = np.ones(len(here), bool)
     while undecided.any():
-        index = int(np.where(undecided, np.diag(spread), np.inf).argmin())
-        column = spread[index] * undecided
-        variance = max(column[index], 1 / norms[index] ** 2 / (1 + damping))
+        index = int(np.where(undecided, np.einsum("ij,ij->i", slack, slack), np.inf).argmin())
+        own = slack[index].copy()
+        following = slack @ own / (own @ own) * undecided
         moves = (np.rint(points[:, index, None]) + _BRANCHES) - points[:, index, None]
-        branched = (costs[:, None] + moves**2 / variance).ravel()
+        branched = (costs[:, None] + moves**2 / (own @ own)).ravel()
         kept = np.argsort(branched, kind="stable")[:count]
-        column[index] = variance
-        points, costs = (
-            points[kept // len(_BRANCHES)] + np.outer(moves.ravel()[kept], column / variance),
-            branched[kept],
-        )
-        spread -= np.outer(column, column) / variance
+        points, costs = points[kept // len(_BRANCHES)] + np.outer(moves.ravel()[kept], following), branched[kept]
+        slack -= np.outer(following, own)
         undecided[index] = False
     return np.rint(points)

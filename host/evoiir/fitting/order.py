@@ -12,7 +12,7 @@ from evoiir.fitting.settings import Settings
 
 Judge = Callable[[Candidate], np.ndarray]  # a candidate's residual
 _PLATEAU = 4  # orders in a row that may gain nothing before the growth stops
-_JUDGED_EXACT = 1e-8  # magnitudes pin down zeros on the unit circle only slowly
+JUDGED_EXACT = 1e-8  # magnitudes pin down zeros on the unit circle only slowly
 _LEAST_GAIN = 0.001  # share of the error that each coefficient must remove, however long the record
 
 
@@ -46,7 +46,7 @@ def find_poles(
         if judge is None:
             return found
         error = float(np.mean(judge(found) ** 2))
-        return replace(found, cost=error if error > _JUDGED_EXACT else 0.0)
+        return replace(found, cost=error if error > JUDGED_EXACT else 0.0)
 
     def cost(found: Candidate) -> float:
         return 0.0 if search.landscape.is_exact(judged(found)) else judged(found).cost
@@ -113,7 +113,7 @@ def _patience(order: int, samples: int) -> int:
 def _as_good(search: PoleSearch, lower: int, order: int, cost: Callable[[Candidate], float]) -> bool:
     if cost(search.best[order]) <= EXACT:
         search.intensify(lower, 8)
-    return cost(search.best[lower]) <= max(cost(search.best[order]) * (1 + 1e-7), EXACT)
+    return abs(cost(search.best[lower]) - cost(search.best[order])) <= 1e-7 * cost(search.best[order]) + EXACT
 
 
 def _latest(search: PoleSearch, found: Candidate, samples: int) -> Candidate:

@@ -55,7 +55,7 @@ class Problem:
 
     def error(self, model: Filter) -> float:
         """The training error as a share of the output's power, bit for bit if the model has a fixed-point form."""
-        bare = Filter(direct=model.direct, sections=model.sections, structure=model.structure, fixed=model.fixed)
+        bare = Filter(fixed=model.fixed) if model.fixed else model.bare()
         scored = slice(self.unscored, None)
         if self.response is None:
             return share(self.d[scored], bare.filter(self.u, exact=bare.fixed is not None)[scored])

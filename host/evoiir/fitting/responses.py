@@ -10,8 +10,8 @@ from evoiir.filter import Filter
 from evoiir.fitting.bands import fft_length
 from evoiir.fitting.coefficients import Objective, usual_freedom, vector_of
 from evoiir.fitting.effort import Effort
-from evoiir.fitting.landscape import Candidate, Landscape
-from evoiir.fitting.order import find_poles
+from evoiir.fitting.landscape import EXACT, Landscape
+from evoiir.fitting.order import JUDGED_EXACT, find_poles
 from evoiir.fitting.problem import FloatFit, Problem, share
 from evoiir.fitting.settings import Settings
 from evoiir.fitting.target import Target, delayed
@@ -90,29 +90,41 @@ def _fit_magnitudes(
     def residual(model: Filter) -> np.ndarray:
         return weights * (magnitudes - np.abs(model.frequency_response(angles / (2 * np.pi)))) / level
 
+    def error(model: Filter) -> float:
+        """Each pole must earn its place, if the order is ours to choose."""
+        return (np.mean(residual(model) ** 2) + JUDGED_EXACT) * 1.1 ** (model.order * (settings.order is None))
+
+    def polished(model: Filter, steps: int) -> Filter:
+        objective = Objective(target, model, usual_freedom(model), magnitude_only=True)
+        return objective.filter_of(objective.descend(vector_of(model), steps, tolerance=0.03 / steps)[0])
+
     def attempt(phase: np.ndarray, portion: float) -> tuple[Filter, list[str]]:
         landscape = Landscape.of_response(angles, magnitudes * np.exp(1j * phase), weights)
-
-        @cache
-        def polished(found: Candidate) -> Filter:
-            model = landscape.cascade(found)
-            objective = Objective(target, model, usual_freedom(model), magnitude_only=True)
-            return objective.filter_of(objective.descend(vector_of(model), steps=60, tolerance=1e-3)[0])
-
         search = effort.search(landscape, [0], 0, portion)
-        found, notes = find_poles(search, settings, highest, cache(lambda found: residual(polished(found))))
-        return _with_minimum_phase(polished(found)), notes
+        judge = cache(lambda found: residual(polished(landscape.cascade(found), 40)))
+        found, notes = find_poles(search, settings, highest, judge)
+        finalists = [polished(landscape.cascade(rival), 120) for rival in [found, *search.rivals(found.order)[1:3]]]
+        return _with_minimum_phase(min(finalists, key=error)), notes
 
-    first = attempt(_minimum_phase(angles, magnitudes), 0.5)
-    second = attempt(np.angle(first[0].frequency_response(angles / (2 * np.pi))), 1.0)
-    costs = [np.mean(residual(model) ** 2) + 1e-8 for model in (first[0], second[0])]
-    return second if costs[1] < costs[0] * 1.1 ** (first[0].order - second[0].order) else first
+    best = attempt(_minimum_phase(angles, magnitudes, 1e-7), 0.4)
+    for portion in (0.5, 1.0):
+        misfit = np.sqrt(np.mean(residual(best[0]) ** 2))
+        if misfit**2 < EXACT:
+            break
+        # Stop bands deeper than any filter of this order can go give a phase that it cannot follow either.
+        shallower = portion < 1 and magnitudes.min() < misfit * magnitudes.max()
+        own_phase = np.angle(best[0].frequency_response(angles / (2 * np.pi)))
+        rival = attempt(_minimum_phase(angles, magnitudes, misfit) if shallower else own_phase, portion)
+        best = min(rival, best, key=lambda outcome: error(outcome[0]))
+        if not shallower:
+            break
+    return best
 
 
-def _minimum_phase(angles: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
+def _minimum_phase(angles: np.ndarray, magnitudes: np.ndarray, floor: float) -> np.ndarray:
     """By the real cepstrum, with the magnitude held level beyond the frequencies given."""
     grid = _even_grid(angles, oversampling=4)
-    cepstrum = np.fft.irfft(np.interp(grid, angles, np.log(np.maximum(magnitudes, 1e-7 * magnitudes.max()))))
+    cepstrum = np.fft.irfft(np.interp(grid, angles, np.log(np.maximum(magnitudes, floor * magnitudes.max()))))
     cepstrum[len(grid) - 1 :] = 0
     return np.interp(angles, grid, 2 * np.fft.rfft(cepstrum).imag)
 

@@ -65,6 +65,10 @@ class PoleSearch:
         """By order, from 0."""
         return [pool[0] for pool in self._pools]
 
+    def rivals(self, order: int) -> list[Candidate]:
+        """The best few of one order."""
+        return self._pools[order]
+
     def grow(self) -> Candidate:
         """Finds a good filter of the next order, 0 being the first."""
         if not self._pools:

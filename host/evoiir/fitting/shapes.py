@@ -24,7 +24,7 @@ def objective_for(problem: Problem, model: Filter) -> Objective:
     """The problem's error for filters shaped like `model`. A long problem is summed up in bands around that model."""
     target, unscored = problem.response or Target(problem.u, problem.d, len(problem.u)), problem.unscored
     if len(target.u) > _LONGEST_EXACT:
-        bare = Filter(direct=model.direct, sections=model.sections, structure=model.structure)
+        bare = model.bare()
 
         def response(angles: np.ndarray) -> np.ndarray:
             return bare.frequency_response(angles / (2 * np.pi))
@@ -55,6 +55,16 @@ def cancellation(model: Filter, u: np.ndarray) -> float:
     return float(max(parts) / whole) if whole else 1.0
 
 
+def plainest_form(model: Filter, problem: Problem) -> Filter:
+    """Direct taps if the poles have all gone to the origin, and otherwise parallel sections if they are sound."""
+    if model.order and np.abs(model.poles).max() < 0.5:
+        h = model.bare().impulse_response(4 * model.order + 16)
+        taps = np.where(np.arange(len(h)) <= model.order, h, 0)
+        if share(h, taps) < EXACT:
+            return Filter(direct=taps[: model.order + 1])
+    return parallel_if_sound(model, problem)
+
+
 def parallel_if_sound(model: Filter, problem: Problem) -> Filter:
     """The parallel form of a cascade, unless its sections would cancel hugely."""
     try:
@@ -64,11 +74,8 @@ def parallel_if_sound(model: Filter, problem: Problem) -> Filter:
     impulse = np.eye(1, min(len(problem.u), model.decay_samples(1e-3) + 8))[0]
     if max(cancellation(parallel, probe) for probe in (problem.u, impulse)) > MOST_CANCELLING:
         return model
-    return (
-        parallel
-        if share(*(form.impulse_response(len(impulse) + model.delay) for form in (model, parallel))) < 1e-18
-        else model
-    )
+    same = share(model.bare().filter(impulse), parallel.bare().filter(impulse)) < 1e-18
+    return parallel if same else model
 
 
 def over_poles(objective: Objective, denominator: np.ndarray, structure: Structure | None) -> Filter:

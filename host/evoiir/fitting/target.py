@@ -76,7 +76,8 @@ class Target:
     def _arguments(self, denominator: np.ndarray) -> tuple:
         width = len(self.u) if len(self.angles) or len(self.u) <= ONE_BLOCK else _LONG_BLOCK
         order = len(denominator)
-        space = _kept_workspace(threading.get_ident(), -(-width // 64) * 64, order, self._terms(order))
+        shape = -(-width // 64) * 64, order, self._terms(order)
+        space = _kept_workspace(threading.get_ident(), *shape) if width <= ONE_BLOCK else workspace(*shape)
         return self.u, self.d, self._circle, self.unscored, denominator, *space
 
 
