@@ -1,6 +1,8 @@
 """The whole design: genetic engine, lanes and link."""
 
 import struct
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -14,9 +16,14 @@ from evoiir_gateware.filtering.decoder import Decoder
 from evoiir_gateware.filtering.evaluator import Evaluator
 from evoiir_gateware.layouts import register_layout
 from evoiir_gateware.link.responder import Responder
+from evoiir_gateware.link.startup import Startup
+from evoiir_gateware.live.i2s import I2S_PINS
+from evoiir_gateware.live.live_filter import LiveFilter
+from evoiir_gateware.live.live_mode import add_live_mode
 from evoiir_gateware.pipeline import data_register, delayed
 from evoiir_gateware.register_file import addressed_word, written_registers
 from evoiir_gateware.spec.identity import IDENTITY_BYTES, Identity, build_hash
+from evoiir_gateware.spec.job import LiveJob
 from evoiir_gateware.spec.memory_map import Action, Region, Status, Window
 from evoiir_gateware.spec.preset import Preset
 from evoiir_gateware.spec.registers import REGISTER_WORD_BITS
@@ -24,11 +31,17 @@ from evoiir_gateware.spec.search import SearchSettings
 
 
 class Adapter(wiring.Component):
-    """What a bitstream and the simulated board hold. `busy` and `talking` are for status lights."""
+    """What a bitstream and the simulated board hold. `busy`, `searching` and `talking` are for status lights.
 
-    def __init__(self, preset: Preset) -> None:
-        self.preset = preset
-        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), "busy": Out(1), "talking": Out(1)})
+    A live preset also has the I2S pins, and starts the job `startup` after each reset.
+    """
+
+    def __init__(self, preset: Preset, startup: LiveJob | None = None) -> None:
+        if startup and not preset.live:
+            raise ValueError(f"the preset {preset.name} has no live mode to start")
+        self.preset, self.startup = preset, startup
+        lights = {"busy": Out(1), "searching": Out(1), "talking": Out(1)}
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)} | lights | (I2S_PINS if preset.live else {}))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -39,65 +52,81 @@ class Adapter(wiring.Component):
         m.submodules.evaluator = evaluator = Evaluator(preset)
         wiring.connect(m, engine.genes, decoder.genes)
         m.d.comb += [link.rx.eq(self.rx), self.tx.eq(link.tx), self.talking.eq(link.active)]
-        m.d.sync += self.busy.eq(engine.busy | evaluator.busy)
+        m.d.sync += [self.searching.eq(engine.busy | evaluator.busy), self.busy.eq(engine.busy | evaluator.busy)]
         bus = link.bus
+        if self.startup:
+            m.submodules.startup = startup = Startup(preset.word_bytes, self.startup.writes)
+            wiring.connect(m, bus, startup.host)
+            bus = startup.bus
 
-        def writes(region: Region) -> Any:
-            """A search never sees its settings or record change."""
-            return bus.write & delayed(m, (bus.region == region) & ~self.busy, 1, f"{region.name.lower()}_open")
+        def writes(region: Region, allowed: Any = 1) -> Any:
+            return bus.write & delayed(m, (bus.region == region) & allowed, 1, f"{region.name.lower()}_open")
 
-        def acts(action: Action) -> Any:
-            written = bus.write & (bus.region == Region.ACTION) if action == Action.STOP else writes(Region.ACTION)
-            return delayed(m, written & (bus.write_data[:2] == action), 1, action.name.lower())
+        def acts(action: Action, allowed: Any = 1) -> Any:
+            return delayed(m, writes(Region.ACTION, allowed) & (bus.write_data[:3] == action), 1, action.name.lower())
 
-        settings = written_registers(m, SearchSettings, bus, writes(Region.SEARCH))
-        window = written_registers(m, Window, bus, writes(Region.WINDOW))
-        search, score = acts(Action.SEARCH), acts(Action.SCORE)
+        idle = ~self.busy  # a search never sees its settings or record change
+        settings = written_registers(m, SearchSettings, bus, writes(Region.SEARCH, idle))
+        window = written_registers(m, Window, bus, writes(Region.WINDOW, idle))
+        search, score, stop = acts(Action.SEARCH, idle), acts(Action.SCORE, idle), acts(Action.STOP)
         table, sample, coefficient = engine.table, evaluator.sample, evaluator.coefficient
+        gene = engine.genes.payload
         m.d.comb += [
             engine.settings.eq(settings),
             engine.start.eq(search),
-            engine.stop.eq(acts(Action.STOP)),
+            engine.stop.eq(stop),
             engine.score.eq(evaluator.score),
+            engine.genome_at.eq(bus.address),
+            engine.entry_at.eq(bus.address[1:]),
             table.index.eq(bus.address),
             table.value.eq(bus.write_data),
-            table.set_offset.eq(writes(Region.GENE_OFFSETS)),
-            table.set_shape.eq(writes(Region.GENE_SHAPES)),
+            table.set_offset.eq(writes(Region.GENE_OFFSETS, idle)),
+            table.set_shape.eq(writes(Region.GENE_SHAPES, idle)),
             evaluator.window.eq(window),
             evaluator.last_index.eq(settings.last_index),
             sample.address.eq(bus.address),
             sample.value.eq(bus.write_data),
-            sample.u.eq(writes(Region.INPUT)),
-            sample.d.eq(writes(Region.DESIRED)),
+            sample.u.eq(writes(Region.INPUT, idle)),
+            sample.d.eq(writes(Region.DESIRED, idle)),
+            Cat(coefficient.slot, coefficient.member).eq(bus.address),
+            coefficient.value.eq(bus.write_data),
+            coefficient.valid.eq(writes(Region.COEFFICIENTS, idle)),
         ]
         with m.If(self.busy):
-            m.d.comb += coefficient.eq(decoder.coefficient)
-        with m.Else():
-            m.d.comb += [
-                Cat(coefficient.slot, coefficient.member).eq(bus.address),
-                coefficient.value.eq(bus.write_data),
-            ]
-            m.d.comb += coefficient.valid.eq(writes(Region.COEFFICIENTS))
-        gene = engine.genes.payload
+            m.d.comb += [coefficient.eq(decoder.coefficient), coefficient.valid.eq(engine.genes.ready & ~gene.best)]
         half_bred = Mux(engine.genes.ready & gene.ends_half, 1 << gene.member[-1], 0)
         m.d.sync += evaluator.request.eq(half_bred | score.replicate(2))
 
-        status = self._count(m, engine, evaluator, start=search | score)
-        m.d.comb += [engine.genome_at.eq(bus.address), engine.entry_at.eq(bus.address[1:])]
+        started = search | score
         readable = {
             Region.IDENTITY: self._identity(m, bus),
-            Region.STATUS: addressed_word(Status, status, bus),
             Region.BEST: engine.best,
             Region.GENES: engine.genome,
             Region.SCORES: engine.entry.word_select(bus.address[0], REGISTER_WORD_BITS),
         }
+        if preset.live:
+            live, live_readable = add_live_mode(m, preset, bus, writes, self)
+            m.d.comb += [live.start.eq(acts(Action.LIVE, idle)), live.stop.eq(stop), live.window.eq(window)]
+            self._join(m, live, engine, decoder, evaluator)
+            started |= live.start
+            stored = {Region.INPUT: evaluator.stored.u, Region.DESIRED: evaluator.stored.d}
+            readable |= live_readable | {region: value.as_unsigned() for region, value in stored.items()}
+        readable[Region.STATUS] = addressed_word(Status, self._count(m, engine, evaluator, started), bus)
+
         word = data_register(len(bus.read_data), "word")
         m.d.comb += bus.read_data.eq(word)
-        with m.Switch(bus.region):
-            for region, value in readable.items():
-                with m.Case(region):
-                    m.d.sync += word.eq(value)
+        chosen = [Mux(delayed(m, bus.region == r, 1, f"reads_{r.name.lower()}"), v, 0) for r, v in readable.items()]
+        m.d.sync += word.eq(reduce(or_, chosen))
         return m
+
+    def _join(self, m: Module, live: LiveFilter, engine: GeneticEngine, decoder: Decoder, evaluator: Evaluator) -> None:
+        best = engine.genes.payload.best
+        m.d.comb += [live.candidate.eq(decoder.coefficient), live.candidate.valid.eq(engine.genes.ready & best)]
+        m.d.comb += [live.searching.eq(self.searching), live.writable.eq(evaluator.writable)]
+        m.d.sync += self.busy.eq(engine.busy | evaluator.busy | live.running)
+        m.d.comb += evaluator.first.eq(live.first)
+        with m.If(live.running):
+            m.d.comb += [evaluator.sample.eq(live.sample), engine.start.eq(live.search), engine.resume.eq(live.resume)]
 
     def _count(self, m: Module, engine: GeneticEngine, evaluator: Evaluator, start: Any) -> Any:
         status = Signal(register_layout(Status))
@@ -105,7 +134,7 @@ class Adapter(wiring.Component):
         for name, event in {
             "restarts": engine.restarted,
             "saturations": evaluator.saturated,
-            "cycles": self.busy,
+            "cycles": self.searching,
         }.items():
             counter = data_register(len(status[name]), name)
             m.d.comb += status[name].eq(counter)

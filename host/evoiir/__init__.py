@@ -7,18 +7,27 @@ from evoiir_gateware.errors import EvoiirError
 
 # Loaded on first use, so that `import evoiir` and `evoiir --help` do not wait for numba.
 _HOMES = {
+    "EquationFit": "equations.result",
     "Filter": "filter",
+    "LiveFilter": "live",
     "Record": "record",
     "Result": "result",
+    "Search": "methods",
     "adapt": "adapting",
     "apply": "applying",
+    "cancel": "live",
+    "equalize": "live",
     "export": "exports",
     "fit": "fitting",
+    "fit_equation": "equations.fitting",
     "fit_frequency_response": "fitting",
     "fit_impulse_response": "fitting",
     "load": "result_file",
+    "minimise": "methods",
     "read": "reading",
     "report": "reports",
+    "run_experiment": "experiments",
+    "track": "live",
 }
 
 __all__ = ["EvoiirError"]

@@ -25,6 +25,7 @@ def gene_table_write(size: EngineSize) -> data.StructLayout:
 class Breeder(wiring.Component):
     """On `breed`, asks the scoreboard for parents and makes a child for `member`, to memory and to `genes`.
 
+    The child is random while `seeding`, and else the member itself while `copying`.
     On `keep_winner`, copies the scoreboard's winner to the memory of the best genome. `peek` (while `peeking`) and
     `best` are the genes at `peek_at`, a cycle later.
     """
@@ -39,6 +40,7 @@ class Breeder(wiring.Component):
                 "table": In(gene_table_write(size)),
                 "member": In(size.member_bits),
                 "seeding": In(1),
+                "copying": In(1),
                 "breed": In(1),
                 "keep_winner": In(1),
                 "idle": Out(1),
@@ -68,23 +70,26 @@ class Breeder(wiring.Component):
         # The four parents circle past the memory's address once for each gene. The first is always the member itself.
         parents = [data_register(len(self.winner), f"parent_{number}") for number in range(4)]
         turn = Signal(4)
-        place = Signal(len(self.winner))
+        place, is_best = Signal(len(self.winner)), data_register(1, "is_best")
         storing, child = Signal(), data_register(size.gene_bits, "child")
         m.d.comb += place.eq(parents[0])
         address = Signal.like(self.peek_at)
         m.d.comb += address.eq(Mux(self.peeking, self.peek_at, Cat(gene, place)))
         word = one_port_memory(m, "genomes", size.gene_bits, address, storing, child)
         keeping, reading_best = two_port_memory(m, "best", size.gene_bits, 1 << len(gene))
-        m.d.comb += [keeping.addr.eq(gene), keeping.data.eq(word), reading_best.addr.eq(self.peek_at)]
+        m.d.comb += [keeping.addr.eq(gene), keeping.data.eq(child), reading_best.addr.eq(self.peek_at)]
         m.d.comb += [self.peek.eq(word), self.best.eq(reading_best.data)]
 
-        bit_strings = (settings.variation == Variation.BIT_STRING) & size.bit_strings
-        operators = {"seeder": (Seeder(size), self.seeding)}
-        operators["difference"] = DifferenceOperator(size), ~self.seeding & ~bit_strings
+        # The difference operator also copies: four equal parents give the same again, whatever it draws.
+        seeding = self.seeding & ~is_best
+        copying = delayed(m, is_best | self.copying & ~self.seeding, 1, "copies")
+        bit_strings = (settings.variation == Variation.BIT_STRING) & size.bit_strings & ~copying
+        operators = {"seeder": (Seeder(size), seeding)}
+        operators["difference"] = DifferenceOperator(size), ~seeding & ~bit_strings
         if size.bit_strings:
             crossing = BitStringOperator(size)
             m.d.comb += [crossing.settings.eq(settings), crossing.mutation_rate.eq(self.mutation_rate)]
-            operators["bit_string"] = crossing, ~self.seeding & bit_strings
+            operators["bit_string"] = crossing, ~seeding & bit_strings
         begin, load = Signal(), Signal(4)
         # Registered, as a large memory's output arrives late in its cycle.
         parent, shape = delayed(m, word, 1, "parent"), delayed(m, described["shape"], 1, "shape")
@@ -95,12 +100,14 @@ class Breeder(wiring.Component):
             with m.If(delayed(m, chosen, 1, f"{name}_chosen")):
                 m.d.comb += [operator.begin.eq(begin), operator.load.eq(loading)]
                 m.d.sync += child.eq(operator.child)
-        m.d.comb += self.draw.eq(Cat(operator.draw for operator, _ in operators.values()).any())
+        m.d.comb += self.draw.eq(Cat(operator.draw for operator, _ in operators.values()).any() & ~copying)
         rested = Cat(operator.idle for operator, _ in operators.values()).all()
 
         value = delayed(m, (described["offset"] + child)[: size.gene_bits], 1, "value")
-        ends_half = is_last_gene & (self.member[:-1] == settings.last_index[: size.member_bits - 1])
+        ends_half = is_last_gene & ~is_best & (self.member[:-1] == settings.last_index[: size.member_bits - 1])
         m.d.comb += [out.value.eq(value), out.index.eq(gene), out.member.eq(self.member), out.ends_half.eq(ends_half)]
+
+        m.d.comb += out.best.eq(is_best)
 
         def circulate(entering: Any, then: str) -> None:
             m.d.sync += [Cat(parents).eq(Cat(*parents[1:], entering)), turn.eq(turn << 1)]
@@ -110,13 +117,12 @@ class Breeder(wiring.Component):
         with m.FSM():
             with m.State("idle"):
                 m.d.comb += self.idle.eq(1)
-                m.d.sync += [gene.eq(0), turn.eq(1)]
-                with m.If(self.breed):
+                m.d.sync += [gene.eq(0), turn.eq(1), is_best.eq(self.keep_winner)]
+                with m.If(self.breed | self.keep_winner):
                     m.next = "ask"
-                with m.If(self.keep_winner):
-                    m.next = "read winner"
             with m.State("ask"):
-                self._ask_for_parent(m, turn, bit_strings)
+                with m.If(~is_best):
+                    self._ask_for_parent(m, turn, bit_strings)
                 m.next = "receive"
             with m.State("receive"), m.If(self.answered):
                 m.next = "ask"
@@ -135,32 +141,22 @@ class Breeder(wiring.Component):
             with m.State("operate"), m.If(rested):
                 m.next = "store"
             with m.State("store"):
-                m.d.comb += [storing.eq(1), place[-1].eq(~parents[0][-1])]
+                m.d.comb += [storing.eq(~is_best), keeping.en.eq(is_best), place[-1].eq(~parents[0][-1])]
                 m.next = "offer"
             with m.State("offer"):
                 # A seed is also its own parent, as the other half may breed from it before it has a score.
-                m.d.comb += [self.genes.valid.eq(1), storing.eq(self.seeding)]
-                with m.If(self.genes.ready):
+                m.d.comb += [self.genes.valid.eq(~is_best | size.live), storing.eq(seeding)]
+                with m.If(self.genes.ready | ~self.genes.valid):
                     m.d.sync += [gene.eq(gene + 1), turn.eq(1)]
                     with m.If(is_last_gene):
                         m.next = "idle"
                     with m.Else():
                         m.next = "fetch"
-            with m.State("read winner"):
-                m.d.comb += place.eq(self.winner)
-                m.next = "keep"
-            with m.State("keep"):
-                m.d.comb += keeping.en.eq(1)
-                m.d.sync += gene.eq(gene + 1)
-                with m.If(is_last_gene):
-                    m.next = "idle"
-                with m.Else():
-                    m.next = "read winner"
         return m
 
     def _ask_for_parent(self, m: Module, turn: Signal, bit_strings: Any) -> None:
         metropolis = (self.settings.replacement == Replacement.METROPOLIS) & self.size.annealing
-        with m.If(self.seeding):
+        with m.If(self.seeding | self.copying):
             m.d.comb += self.request.eq(Request.ERASE)
         with m.Elif(turn[1] | turn[2] & bit_strings & ~metropolis):
             m.d.comb += self.request.eq(Request.SELECT)

@@ -17,6 +17,7 @@ from evoiir_gateware.spec.search import (
     COOLING_SHIFT,
     MAX_PRESSURE,
     PROGRESS_SHIFT,
+    RESCORED_STEP,
     Replacement,
     SearchSettings,
     WhenStuck,
@@ -28,6 +29,7 @@ class GeneticEngine(wiring.Component):
 
     Write each gene's offset and shape to `table`, hold `settings` and raise `start`. Children leave on `genes`. Return
     each one's score on `score`, at any pace but in order within a half; up to a whole population may be outstanding.
+    In a live engine, `resume` with `start` keeps the population and scores it afresh.
     `stop` ends the search after the children bred so far. `best` is the best genome's gene at `genome_at`, a cycle
     later. While not `busy`, `genome` and `entry` read the population at the addresses of the regions GENES and SCORES
     (less the word bit), one and three cycles later.
@@ -41,6 +43,7 @@ class GeneticEngine(wiring.Component):
                 "settings": In(settings),
                 "table": In(gene_table_write(size)),
                 "start": In(1),
+                "resume": In(1),
                 "stop": In(1),
                 "busy": Out(1),
                 "steps": Out(settings["steps"].shape),
@@ -66,15 +69,18 @@ class GeneticEngine(wiring.Component):
         index, half = data_register(size.member_bits - 1, "index"), data_register(1, "half")
         last_index = settings.last_index[: len(index)]
         to_seed = data_register(2, "to_seed")  # a bit for each half that is still to be seeded
+        resuming, resumed = self.resume & size.live, data_register(1, "resumed")
+        opening = data_register(RESCORED_STEP + 1, "opening")  # loses a one with each of the first steps
         m.d.comb += [
             generator.seed.eq(settings.seed),
-            generator.load.eq(~self.busy),
+            generator.load.eq(self.start & ~resuming & ~self.busy),
             generator.draw.eq(board.draw | breeder.draw),
             board.child_score.eq(self.score),
             board.request.eq(breeder.request),
             board.peek_at.eq(self.entry_at),
             breeder.table.eq(self.table),
             breeder.seeding.eq(to_seed[0]),
+            breeder.copying.eq(resumed & opening[2]),
             breeder.answered.eq(board.idle),
             breeder.winner.eq(board.winner),
             breeder.peek_at.eq(self.genome_at),
@@ -96,7 +102,10 @@ class GeneticEngine(wiring.Component):
 
         landmark = data_register(SCORE_BITS - PROGRESS_SHIFT, "landmark")
         waited = data_register(len(settings.patience), "waited")
-        progress = delayed(m, board.lowest[PROGRESS_SHIFT:] != landmark, 1, "progress")
+        rise = delayed(m, board.lowest[PROGRESS_SHIFT:] - landmark, 1, "rise")
+        progress = rise[-1]
+        changed = delayed(m, (rise > settings.change) & settings.change.any() & size.live, 1, "changed")
+        judging = delayed(m, ~to_seed[0] & (~resumed | (opening == 1)), 1, "judging")
         collapsed = delayed(m, board.collapsed & (board.lowest != WORST_SCORE), 1, "collapsed")
         exhausted = delayed(m, self.steps == settings.steps, 1, "exhausted")
         bred = Signal()
@@ -114,7 +123,9 @@ class GeneticEngine(wiring.Component):
 
         with m.FSM():
             with m.State("idle"), m.If(self.start):
-                m.d.sync += [self.busy.eq(1), self.steps.eq(0), to_seed.eq(0b11)]
+                m.d.sync += [self.busy.eq(1), self.steps.eq(0), resumed.eq(resuming), opening.eq(-1)]
+                with m.If(~resuming):
+                    m.d.sync += to_seed.eq(0b11)
                 m.d.sync += Cat(index, half, pending, scored, stopping).eq(0)
                 m.next = "forget"
             with m.State("forget"):
@@ -136,11 +147,13 @@ class GeneticEngine(wiring.Component):
                 m.next = "surveyed"
             with m.State("surveyed"), m.If(board.idle):
                 m.d.comb += breeder.keep_winner.eq(board.improved)
-                with m.If(~to_seed[0]):
-                    m.d.sync += [landmark.eq(board.lowest[PROGRESS_SHIFT:]), waited.eq(Mux(progress, 0, waited + 1))]
+                with m.If(judging & progress):
+                    m.d.sync += [landmark.eq(board.lowest[PROGRESS_SHIFT:]), waited.eq(0)]
+                with m.Elif(judging):
+                    m.d.sync += waited.eq(waited + 1)
                 m.next = "judge"
             with m.State("judge"), m.If(breeder.idle):
-                with m.If(~to_seed[0] & (collapsed | (waited == settings.patience))):
+                with m.If(judging & (collapsed | changed | (waited == settings.patience))):
                     with m.If(settings.when_stuck == WhenStuck.RESTART):
                         m.d.sync += to_seed.eq(0b11)
                         m.d.comb += self.restarted.eq(1)
@@ -164,7 +177,7 @@ class GeneticEngine(wiring.Component):
             with m.State("advance"):
                 m.d.comb += bred.eq(1)
                 m.d.sync += [pending.bit_select(half, 1).eq(1), half.eq(~half)]
-                m.d.sync += [self.steps.eq(self.steps + 1), to_seed.eq(to_seed >> 1)]
+                m.d.sync += [self.steps.eq(self.steps + 1), to_seed.eq(to_seed >> 1), opening.eq(opening >> 1)]
                 m.next = "step"
         return m
 

@@ -21,17 +21,21 @@ class EngineSize:
     member_bits: int
     bit_strings: bool = True
     annealing: bool = True
+    live: bool = False  # can resume on a changed cost, and also streams each new best genome
 
     @classmethod
     def of(cls, preset: Preset) -> "EngineSize":
         widths = preset.format.coefficient_bits, preset.gene_index_bits, preset.member_bits
-        return cls(*widths, preset.bit_strings, preset.annealing)
+        return cls(*widths, preset.bit_strings, preset.annealing, preset.live)
 
 
 def gene_layout(size: EngineSize) -> data.StructLayout:
-    """A child's gene with its offset added. `ends_half` marks the last gene of a half's last child."""
-    fields = {"value": size.gene_bits, "index": size.gene_index_bits, "member": size.member_bits, "ends_half": 1}
-    return data.StructLayout(fields)
+    """A child's gene with its offset added. `ends_half` marks the last gene of a half's last child.
+
+    With `best`, it is instead a gene of a new best genome, which wants no score.
+    """
+    fields = {"value": size.gene_bits, "index": size.gene_index_bits, "member": size.member_bits}
+    return data.StructLayout(fields | {"ends_half": 1, "best": 1})
 
 
 def score_layout(member_bits: int) -> data.StructLayout:

@@ -1,9 +1,10 @@
 """The scores, and every decision that rests on them."""
 
+from enum import Enum
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import enum, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from evoiir_gateware.engine.lottery import Lottery
@@ -21,7 +22,7 @@ from evoiir_gateware.spec.search import (
 )
 
 
-class Request(enum.Enum, shape=3):
+class Request(Enum):
     NONE = 0
     LOOK_UP = 1  # `member` becomes the winner
     PICK = 2  # any member, at random
@@ -115,8 +116,7 @@ class Scoreboard(wiring.Component):
                     with m.Case(Request.PICK, Request.SELECT):
                         m.next = "draw"
                     with m.Case(Request.ERASE):
-                        m.d.sync += [lowest.eq(WORST_SCORE), winner.eq(self.member)]
-                        m.next = "store"
+                        visit("erase")
                     with m.Case(Request.COMMIT):
                         visit("hold member")
                     with m.Case(Request.SURVEY):
@@ -124,6 +124,9 @@ class Scoreboard(wiring.Component):
                     with m.Case(Request.FORGET):
                         m.d.sync += [lowest.eq(WORST_SCORE), address.eq(0), table.eq(ScoreTable.BEST)]
                         m.next = "store"
+            with m.State("erase"), m.If(arrived):
+                m.d.sync += [name_winner, lowest.eq(WORST_SCORE)]
+                m.next = "store"
             with m.State("store"):
                 m.d.comb += storing.en.eq(1)
                 m.next = "idle"

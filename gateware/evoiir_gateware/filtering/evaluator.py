@@ -10,7 +10,7 @@ from evoiir_gateware.engine.ports import score_layout
 from evoiir_gateware.filtering.lane import error_latency
 from evoiir_gateware.filtering.lane_bank import LaneBank, coefficient_write
 from evoiir_gateware.filtering.record import RecordPlayer, sample_write
-from evoiir_gateware.filtering.sequencer import Sequencer
+from evoiir_gateware.filtering.sequencer import Sequencer, sample_layout
 from evoiir_gateware.layouts import register_layout
 from evoiir_gateware.pipeline import data_register
 from evoiir_gateware.spec.genome import SCORE_MANTISSA_BITS, WORST_SCORE
@@ -23,6 +23,7 @@ class Evaluator(wiring.Component):
 
     A bit of `request` asks for that half's members 0 to `last_index`, whose scores then come out in order. Each batch
     of `lanes` members takes (samples + 3) (4 max(sections, 2) + 2) cycles, and about 25 more a member to read out.
+    `writable`, `first` and `stored` are the `RecordPlayer`'s.
     """
 
     def __init__(self, preset: Preset) -> None:
@@ -32,6 +33,9 @@ class Evaluator(wiring.Component):
                 "window": In(register_layout(Window)),
                 "last_index": In(preset.member_bits - 1),
                 "sample": In(sample_write(preset)),
+                "writable": Out(1),
+                "first": In(index_bits(preset.max_samples)),
+                "stored": Out(sample_layout(preset)),
                 "coefficient": In(coefficient_write(preset)),
                 "request": In(2),
                 "busy": Out(1),
@@ -53,6 +57,9 @@ class Evaluator(wiring.Component):
         m.d.comb += [
             player.window.eq(self.window),
             player.write.eq(self.sample),
+            player.first.eq(self.first),
+            self.writable.eq(player.writable),
+            self.stored.eq(player.samples.payload),
             sequencer.sections.eq(self.window.sections),
             bank.instruction.eq(sequencer.instruction),
             bank.write.eq(self.coefficient),

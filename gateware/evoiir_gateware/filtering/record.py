@@ -22,8 +22,9 @@ def sample_write(preset: Preset) -> data.StructLayout:
 class RecordPlayer(wiring.Component):
     """On `start`, plays two samples that clear the lanes, the window, and one that squares the last error.
 
-    It is written only while `idle`. It has the next sample ready `1 + 2 deep_pipeline` cycles after the last was
-    taken, which is sooner than a sequencer asks.
+    It is written only while `writable`: when idle and, in a live preset, for a cycle after each sample. There the
+    memory is a ring and the window begins at `first`. The next sample is ready within 6 cycles, sooner than a sequencer
+    asks. While idle, the payload is the sample at the write address.
     """
 
     def __init__(self, preset: Preset) -> None:
@@ -32,6 +33,8 @@ class RecordPlayer(wiring.Component):
             {
                 "window": In(register_layout(Window)),
                 "write": In(sample_write(preset)),
+                "writable": Out(1),
+                "first": In(index_bits(preset.max_samples)),
                 "start": In(1),
                 "idle": Out(1),
                 "samples": Out(stream.Signature(sample_layout(preset))),
@@ -44,7 +47,12 @@ class RecordPlayer(wiring.Component):
         position = data_register(len(write.address) + 1, "position")
         at_end = delayed(m, position == self.window.samples[: len(position)], 1, "at_end")
         at_scored = delayed(m, position == self.window.unscored[: len(position)], 1, "at_scored")
-        address = delayed(m, Mux(self.idle, write.address, position[:-1]), deep, "address")
+        playing = position[:-1]
+        m.d.comb += self.writable.eq(self.idle)
+        if self.preset.live:
+            playing = delayed(m, (position + self.first)[:-2], 1, "playing")
+            m.d.comb += self.writable.eq(self.idle | delayed(m, self.samples.valid & self.samples.ready, 1, "taken"))
+        address = delayed(m, Mux(self.writable, write.address, playing), deep, "address")
         value = delayed(m, write.value, deep, "value")
         for name in ("u", "d"):
             word = one_port_memory(m, name, value.shape(), address, delayed(m, write[name], deep, name), value)

@@ -7,7 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoiir_gateware.spec.genome import Gene
+from evoiir_gateware.spec.live import LiveSettings
+from evoiir_gateware.spec.memory_map import Action, Region, Window
+from evoiir_gateware.spec.registers import to_words
 from evoiir_gateware.spec.search import SearchSettings
+
+
+def engine_writes(genes: tuple[Gene, ...], settings: SearchSettings) -> dict[Region, list[int]]:
+    return {
+        Region.GENE_OFFSETS: [gene.offset for gene in genes],
+        Region.GENE_SHAPES: [gene.shape for gene in genes],
+        Region.SEARCH: to_words(settings),
+    }
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,26 @@ class Job:
     @property
     def sections(self) -> int:
         return len(self.genes) // 4
+
+
+@dataclass(frozen=True)
+class LiveJob:
+    """`settings.steps` is the steps of each hop's search: even, and at least 4."""
+
+    window: Window
+    genes: tuple[Gene, ...]
+    settings: SearchSettings
+    live: LiveSettings
+
+    @property
+    def writes(self) -> dict[Region, list[int]]:
+        """What starts it, in order, whether a host sends it or a bitstream holds it."""
+        return {
+            Region.WINDOW: to_words(self.window),
+            **engine_writes(self.genes, self.settings),
+            Region.LIVE: to_words(self.live),
+            Region.ACTION: [Action.LIVE],
+        }
 
 
 @dataclass(frozen=True)

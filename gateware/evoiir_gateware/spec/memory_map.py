@@ -23,20 +23,26 @@ class Region(IntEnum):
     BEST = 2, "Read, also during a search. The best genome so far, at `gene`"
     GENES = 3, "Read when idle. Each member's two genomes, at `side, member, gene`"
     SCORES = 4, "Read when idle. Two words a score, at `table, member, word`; bit 22 of a member's score is its side"
-    ACTION = 5, "Write. 1 starts a search, 2 scores the coefficients, 3 stops a search after the children bred so far"
+    ACTION = 5, "Write. 1 starts a search, 2 scores the coefficients, 3 stops, 4 starts live mode"
     WINDOW = 6, "Write when idle. The window registers"
     SEARCH = 7, "Write when idle. The search registers"
-    INPUT = 8, "Write when idle. The samples u"
-    DESIRED = 9, "Write when idle. The samples d"
+    INPUT = 8, "Write (live presets: or read) when idle. The samples u"
+    DESIRED = 9, "Write (live presets: or read) when idle. The samples d"
     GENE_OFFSETS = 10, "Write when idle. The value of each gene's zero, at `gene`"
     GENE_SHAPES = 11, "Write when idle. Length (5 bits), starting length (5 bits) and start of a group, at `gene`"
     COEFFICIENTS = 12, "Write when idle. The direct tap, then b0, b1, -a2, -a1 for each section, at `member, gene`"
+    LIVE = 13, "Write. The live registers"
+    LIVE_STATUS = 14, "Read. The live status registers"
+    LIVE_FILTER = 15, "Read. The incumbent's coefficients, at `gene`"
+    STREAM = 16, "Write or read when not streaming. A block of pairs (u, d), which become (y, e)"
+    STREAM_LENGTH = 17, "Write in live mode. Starts filtering this many pairs of the block"
 
 
 class Action(IntEnum):
     SEARCH = 1
     SCORE = 2
-    STOP = 3
+    STOP = 3  # a search ends once the children bred so far are scored
+    LIVE = 4
 
 
 class ScoreTable(IntEnum):
@@ -61,11 +67,11 @@ class Window:
 class Status:
     """Counted from the last start. While `busy`, a register's words may come from different moments."""
 
-    busy: int = register(1, "A search or a scoring is under way")
+    busy: int = register(1, "A search, a scoring or live mode is under way")
     steps: int = register(24, "Half-populations bred")
     restarts: int = register(16, "Times that the population was seeded again, modulo 65,536")
     saturations: int = register(32, "Candidates that saturated")
-    cycles: int = register(48, "Clock cycles while busy")
+    cycles: int = register(48, "Clock cycles spent searching or scoring")
 
 
 def member_address(preset: Preset, population: int, member: int) -> int:

@@ -26,6 +26,7 @@ class Preset:
     deep_pipeline: bool = False  # two more register stages in each lane, for clocks near 100 MHz
     bit_strings: bool = True  # crossover, mutation and proportional selection, beside the difference operator
     annealing: bool = True  # a falling mutation rate, and the Metropolis rule
+    live: bool = False  # the live filter and its sample paths, on three more multipliers
 
     def __post_init__(self) -> None:
         for name in ("lanes", "max_population", "max_samples"):

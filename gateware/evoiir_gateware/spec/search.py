@@ -3,11 +3,15 @@
 The population has two halves, and step t works on half t mod 2:
 
 1. If that half has children, wait for their scores and commit them in index order. Then survey the population for its
-   best member (ties go to the lower address), keep that if it is the best so far, and judge whether the search is stuck.
+   best member (ties go to the lower address), keep it if it is the best so far, and judge whether the search is stuck.
 2. Breed one child for each member of that half, or seed the half afresh in the first two steps and after a restart.
 
 So one half is scored while the other commits and breeds. Random numbers are drawn in program order and never by the
 clock, which makes the result independent of lane count and link timing.
+
+In live mode a search resumes the last one's population on a new window. Its first two steps copy each member as its
+own child, to score it afresh. Only the survey that follows judges progress, as later ones also see the search fit
+the window's noise. A best score more than `change` above its lowest then means that the system has changed.
 """
 
 from dataclasses import dataclass
@@ -20,7 +24,8 @@ CROSSOVER_RATE_BITS = 8
 MUTATION_RATE_BITS = 16
 COOLING_SHIFT = 4  # each cooling takes a sixteenth off the mutation rate
 COLLAPSE_SHIFT = 4  # a population has collapsed when all its scores agree above this bit: about 0.02%
-PROGRESS_SHIFT = 9  # the best score has made progress when it changes above this bit: about 0.6%
+PROGRESS_SHIFT = 9  # the best score has made progress when it reaches a new low above this bit: about 0.6%
+RESCORED_STEP = 3  # in a resumed search, the first at which every member has a score on the new window
 
 # A lottery is won with a chance of about (lower error / higher error) ^ (2^pressure / 4).
 LOTTERY_FRACTION_BITS = 18
@@ -74,7 +79,8 @@ class SearchSettings:
     mutation_rate: int = register(MUTATION_RATE_BITS, "Chance that a bit flips, in 65,536ths", 0)
     cooling_period: int = register(8, "Steps between coolings of the lottery, or else of mutation; 0 for none", 0)
     when_stuck: int = register(2, "On collapse or stall: 0 continue, 1 restart, 2 stop", WhenStuck.RESTART)
-    patience: int = register(10, "Steps without progress that count as a stall, at least 1", 128)
+    patience: int = register(10, "Steps (live: hops) without progress that count as a stall, at least 1", 128)
+    change: int = register(10, "Live: a rise of the best score that counts as stuck, in 128ths of 3 dB; 0 for none", 0)
 
     @property
     def population(self) -> int:

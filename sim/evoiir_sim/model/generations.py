@@ -15,6 +15,7 @@ from evoiir_gateware.spec.search import (
     COOLING_SHIFT,
     MAX_PRESSURE,
     PROGRESS_SHIFT,
+    RESCORED_STEP,
     Replacement,
     SearchSettings,
     Variation,
@@ -26,7 +27,7 @@ from evoiir_sim.model.variation import bit_string_child, difference_child, seed_
 Settings = namedtuple("Settings", [entry.name for entry in fields(SearchSettings)])  # type: ignore[misc]
 _LOOP_FIELDS = (
     "half", "steps", "restarts", "stopping", "best_score", "elite", "to_seed", "landmark", "idle",
-    "since_cooling", "mutation_rate", "pressure",
+    "since_cooling", "mutation_rate", "pressure", "resumed",
 )  # fmt: skip
 
 
@@ -74,6 +75,13 @@ def new_engine(settings: SearchSettings, genes: Sequence[Gene]) -> Engine:
     )
 
 
+def resume(engine: Engine) -> None:
+    """Prepares an engine whose search has ended for another, on a new window."""
+    loop = engine.loop
+    loop["resumed"], loop["best_score"] = 1, WORST_SCORE
+    loop["half"] = loop["steps"] = loop["stopping"] = 0
+
+
 @njit(inline="always")
 def current_half(engine: Engine) -> range:
     size = engine.settings.last_index + 1
@@ -110,12 +118,12 @@ def _survey(engine: Engine) -> None:
     if lowest < loop.best_score:
         loop.best_score = lowest
         _copy(engine.members[loop.elite], engine.best)
-    if loop.to_seed:
+    if loop.to_seed or (loop.resumed and loop.steps != RESCORED_STEP):
         return
-    collapsed = lowest >> COLLAPSE_SHIFT == engine.scores.max() >> COLLAPSE_SHIFT
-    loop.idle = loop.idle + 1 if lowest >> PROGRESS_SHIFT == loop.landmark else 0
-    loop.landmark = lowest >> PROGRESS_SHIFT
-    if (collapsed and lowest != WORST_SCORE) or loop.idle == settings.patience:
+    collapsed = lowest >> COLLAPSE_SHIFT == engine.scores.max() >> COLLAPSE_SHIFT and lowest != WORST_SCORE
+    rise = (lowest >> PROGRESS_SHIFT) - loop.landmark
+    loop.landmark, loop.idle = (loop.landmark + rise, 0) if rise < 0 else (loop.landmark, loop.idle + 1)
+    if collapsed or loop.idle == settings.patience or 0 < settings.change < rise:
         if settings.when_stuck == WhenStuck.RESTART.value:
             loop.to_seed = 2
             loop.restarts += 1
@@ -176,6 +184,10 @@ def step(engine: Engine) -> bool:
     breeding = loop.steps < engine.settings.steps and (not loop.stopping or loop.to_seed == 1)
     if breeding and loop.to_seed:
         _seed(engine)
+    elif breeding and loop.resumed and loop.steps < 2:
+        for member in current_half(engine):
+            _copy(engine.members[member], engine.children[member])
+            engine.scores[member] = WORST_SCORE
     elif breeding:
         _breed(engine)
     engine.pending[loop.half] = breeding

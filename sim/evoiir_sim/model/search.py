@@ -8,7 +8,7 @@ from evoiir_gateware.spec.formats import NumberFormat
 from evoiir_gateware.spec.genome import WORST_SCORE
 from evoiir_gateware.spec.job import Job, Outcome, Samples
 from evoiir_sim.model.decoding import decode, score_of
-from evoiir_sim.model.generations import Engine, new_engine, step
+from evoiir_sim.model.generations import Engine, new_engine, resume, step
 from evoiir_sim.model.scoring import Words, squared_errors
 
 
@@ -60,13 +60,17 @@ class Search:
     def __init__(self, job: Job, number_format: NumberFormat) -> None:
         self._engine = new_engine(job.settings, job.genes)
         self._operands = _operands(job.samples, number_format)
-        self._saturations = 0
+        self._format, self._saturations = number_format, 0
 
     def run(self, generations: int = 1 << 30) -> bool:
         """False once the search has ended."""
         running, saturations = _run_generations(self._engine, generations, *self._operands)
         self._saturations += saturations
         return running
+
+    def resume(self, samples: Samples) -> None:
+        resume(self._engine)
+        self._operands = _operands(samples, self._format)
 
     def stop(self) -> None:
         """Breeds no more. The children bred so far are still scored and committed."""

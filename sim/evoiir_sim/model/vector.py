@@ -13,6 +13,7 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+_intrinsic: Any = intrinsic  # numba's own annotation keeps the typing context among the call's arguments
 _WIDE, _NARROW = ir.VectorType(ir.IntType(64), WIDTH), ir.VectorType(ir.IntType(32), WIDTH)
 
 
@@ -30,7 +31,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) 
     return builder.gep(builder.bitcast(data, _WIDE.as_pointer()), [row])
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, rows: Any, row: Any) -> Any:
     """A row of a contiguous int64 array that is `WIDTH` wide."""
 
@@ -40,7 +41,7 @@ def load(typing: Any, rows: Any, row: Any) -> Any:
     return _vector(rows, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, rows, *values[:2]), align=8)
@@ -48,7 +49,7 @@ def store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
     return types.void(rows, types.intp, _vector), generate
 
 
-@intrinsic
+@_intrinsic
 def narrow(typing: Any, value: Any) -> Any:
     """The low 32 bits, sign-extended. Multiplying two such values is one instruction on x86 and Arm."""
 
@@ -61,7 +62,7 @@ def narrow(typing: Any, value: Any) -> Any:
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     """Gives vectors a binary operator, whose right operand is a vector or an integer."""
 
-    @intrinsic
+    @_intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             operand = values[1]
