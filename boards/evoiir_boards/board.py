@@ -17,4 +17,3 @@ class Board:
     flash_arguments: tuple[str, ...]  # for openFPGALoader, to write the flash memory
     volatile_arguments: tuple[str, ...] | None = None  # to load the chip alone, where the board is wired for that
     reset_button: str | None = None  # resources of the platform; the UART is `uart` 0 and the lights `led` 0 and 1
-    held_high: tuple[str, ...] = ()

@@ -1,0 +1,25 @@
+"""What a build must know of an FPGA family."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amaranth import Module, Signal
+
+# Nothing in the gateware uses a word that is read while it is written, so no logic need be spent on that case.
+PREPARE_MEMORIES = "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 a:no_rw_check"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    package: str  # the Python package with the placer and the packer
+    placer: str
+    packer: str
+    bitstream: str
+    # Adds a PLL that makes the given frequency from the board's oscillator. Returns its clock and its lock.
+    pll: Callable[[Module, Any, int], tuple[Signal, Signal]]
+    overrides: Mapping[str, str]  # of Amaranth's scripts
+    resources: Mapping[str, str]  # nextpnr's names, and ours
+    # The highest clock in MHz that the paths which nextpnr leaves untimed allow, from a routed build's folder.
+    untimed_fmax: Callable[[Path], float] | None = None

@@ -1,0 +1,22 @@
+"""Parts of the design as Verilog, for other people's designs."""
+
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.preset import Preset
+
+COMPONENTS = ("adapter", "evaluator", "genetic-engine")
+
+
+def verilog(preset: Preset, component: str = "adapter") -> str:
+    """One file with no vendor's primitives. Its top module is `evoiir_` and the component's name."""
+    from amaranth.back.verilog import convert
+
+    from evoiir_gateware.adapter import Adapter
+    from evoiir_gateware.engine.genetic_engine import GeneticEngine
+    from evoiir_gateware.engine.ports import EngineSize
+    from evoiir_gateware.filtering.evaluator import Evaluator
+
+    if component not in COMPONENTS:
+        raise EvoiirError(f"there is no component {component!r}: choose from {', '.join(COMPONENTS)}")
+    makers = (Adapter, Evaluator, lambda preset: GeneticEngine(EngineSize.of(preset)))
+    design = makers[COMPONENTS.index(component)](preset)
+    return convert(design, name=f"evoiir_{component.replace('-', '_')}", emit_src=False)
