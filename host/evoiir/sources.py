@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from evoiir.reading import Signals, open_signals, read
 from evoiir.reading.choosing import Choice
+from evoiir.reading.opening import open_table
+from evoiir.reading.responses import holds_frequency_response
 from evoiir.record import Record, Source
 from evoiir_gateware.errors import EvoiirError
+
+if TYPE_CHECKING:
+    from evoiir.result import Result
 
 PLANT_PREFIX = "plant:"
 
@@ -39,6 +45,25 @@ def load_source(
         impulse=impulse,
         response_columns=response_columns,
     )
+
+
+def load_as_fitted(result: "Result", source: str | Path, second: str | Path | None = None, **options: Any) -> Source:
+    """`load_source`, with what the user leaves open taken as it was for the fit, where the source allows."""
+    usual: dict[str, Any] = {"at_rest": not (result.input_offset or result.output_offset or result.unscored_samples)}
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    if is_plant(source):
+        usual |= {"seed": result.seed or 0, "samples": (result.training_samples or 1024) + result.validation_samples}
+        return load_source(source, second, **usual | given)
+    table = open_table(source)
+    if "response_columns" in given or holds_frequency_response(table):
+        usual["sample_rate"] = result.sample_rate
+    elif second is None and not given.keys() & {"x", "d"}:
+        names = [column.name for column in table.columns]
+        if names.count(result.x_name or "") == names.count(result.d_name or "") == 1 and "impulse" not in given:
+            usual |= {"x": result.x_name, "d": result.d_name}
+        elif result.x_name is None and names.count(result.d_name or "") == 1:
+            usual |= {"impulse": True, "d": result.d_name}
+    return load_source(source, second, **usual | given)
 
 
 def stream_source(

@@ -1,0 +1,91 @@
+"""The page about one result."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from evoiir.filter import Filter
+from evoiir.record import ImpulseResponse, Record, Source
+from evoiir.reports import style
+from evoiir.reports.fixed_panels import fixed_panels
+from evoiir.reports.frequency_panels import response_panels, roots_panel
+from evoiir.reports.page import Page, Panel, Table
+from evoiir.reports.time_panels import Comparison, compare, impulse_panels, record_panels
+from evoiir.result import Result
+from evoiir.sources import check_same_rate
+
+_TAPS_IN_A_ROW = 8
+
+
+def result_page(model: Filter, source: Source | None) -> Page:
+    result = model if isinstance(model, Result) else Result(**model.filter_fields())
+    source = source or result.record
+    check_same_rate(result.sample_rate, source.sample_rate if source else None, "the source")
+    rate = result.sample_rate or (source.sample_rate if source else None)
+    comparison = compare(result, source) if isinstance(source, Record) else None
+    if comparison:
+        panels = record_panels(comparison, rate)
+    else:
+        panels = impulse_panels(result, source if isinstance(source, ImpulseResponse) else None, rate)
+    panels += [*response_panels(result, source, rate), roots_panel(result)]
+    if result.history:
+        panels.append(_convergence_panel(result))
+    about_fixed_point, more = fixed_panels(result, comparison, rate)
+    is_own_source = source is None or bool(comparison and comparison.held_out) or not comparison
+    notes = list(dict.fromkeys([*(source.notes if source else ()), *(result.notes if is_own_source else ())]))
+    if source is None:
+        notes.append("A result file holds no samples. To see the data too, give the source: evoiir report MODEL SOURCE")
+    title = f"Filter from {result.x_name} to {result.d_name}" if result.x_name else "Filter"
+    facts = [*_facts(result, comparison), ("Fixed point", about_fixed_point)]
+    return Page(title, facts, panels + more, notes, list(_tables(result)))
+
+
+def _facts(result: Result, comparison: Comparison | None) -> Iterator[tuple[str, str]]:
+    yield "Filter", Filter.describe(result)
+    if result.input_offset or result.output_offset:
+        yield "Offsets", f"input {result.input_offset:.6g}, output {result.output_offset:.6g}"
+    if result.train_nmse_db is not None:
+        floating = "" if result.float_nmse_db is None else f" ({result.float_nmse_db:.2f} dB before rounding)"
+        yield "Training", f"NMSE {result.train_nmse_db:.2f} dB{floating}"
+    if result.validation_nmse_db is not None:
+        yield "Validation", f"NMSE {result.validation_nmse_db:.2f} dB on {result.validation_samples:,} held-out samples"
+    if comparison and not comparison.held_out:
+        yield "This record", f"NMSE {comparison.nmse_db:.2f} dB from sample {comparison.unscored:,} on"
+    if result.evaluations:
+        yield "Search", f"{result.method or 'default'}, {result.evaluations:,} evaluations, seed {result.seed}"
+    if result.device:
+        shown = ("kind", "board", "preset", "clock_hz", "cycles", "saturations")
+        yield "Device", ", ".join(f"{key} {result.device[key]}" for key in shown if result.device.get(key) is not None)
+
+
+def _convergence_panel(result: Result) -> Panel:
+    counts, errors = np.array(result.history).T
+
+    def draw(axes: Axes) -> None:
+        until, best = max(result.evaluations, counts[-1]), np.minimum.accumulate(errors)
+        axes.step([*counts, until], [*best, best[-1]], where="post", color=style.MODELLED, label="best so far")
+        if result.train_nmse_db is not None:
+            axes.plot(until, result.train_nmse_db, "o", color=style.RESIDUAL, label="this filter")
+        axes.set(xlabel="Evaluations", ylabel="Training NMSE (dB)", xlim=(0, 1.03 * max(until, 1)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        style.legend_above(axes)
+
+    is_above = result.train_nmse_db is not None and result.train_nmse_db > errors.min() + 0.5
+    return Panel("Convergence", draw, "The search also scored larger or unrounded filters." * is_above)
+
+
+def _tables(result: Result) -> Iterator[Table]:
+    forms = [("", result.direct, result.sections, ".10g")]
+    if result.fixed:
+        forms.append((", as integers", result.fixed.direct, result.fixed.sections, "d"))
+    for kind, direct, sections, digits in forms:
+        if len(sections):
+            rows = [[str(at), *(format(value, digits) for value in row)] for at, row in enumerate(sections, 1)]
+            joined = "chained" if result.structure == "cascade" else "summed"
+            yield Table(f"Sections ({joined}, SciPy's signs){kind}", ["", "b0", "b1", "b2", "a0", "a1", "a2"], rows)
+        if len(direct):
+            starts = range(0, len(direct), _TAPS_IN_A_ROW)
+            rows = [[str(at), *(format(tap, digits) for tap in direct[at : at + _TAPS_IN_A_ROW])] for at in starts]
+            yield Table(f"Direct taps{kind}", ["", *(f"+{at}" for at in range(len(rows[0]) - 1))], rows)
