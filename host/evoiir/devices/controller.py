@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from evoiir.devices.device import Glimpse
 from evoiir.devices.link import Link
 from evoiir_gateware.spec.genome import WORST_SCORE
-from evoiir_gateware.spec.identity import IDENTITY_BYTES, Identity
 from evoiir_gateware.spec.job import Job, Outcome, Samples
 from evoiir_gateware.spec.memory_map import (
     SIDE_BIT,
@@ -30,7 +29,7 @@ class Controller:
 
     def __init__(self, link: Link, kind: str) -> None:
         self.link, self.kind = link, kind
-        self.identity = Identity.from_bytes(link.read(Region.IDENTITY, 0, IDENTITY_BYTES // 2).astype("<u2").tobytes())
+        self.identity = link.identity()
         self.preset = self.identity.preset
         self._loaded: Samples | None = None
         self.stop()

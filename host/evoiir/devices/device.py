@@ -5,8 +5,13 @@ from typing import Protocol
 
 from numpy.typing import NDArray
 
+from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.job import Job, Outcome, Samples
 from evoiir_gateware.spec.preset import Preset
+
+
+class DeviceError(EvoiirError):
+    """A device's answer is not the golden model's."""
 
 
 @dataclass(frozen=True)

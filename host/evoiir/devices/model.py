@@ -1,7 +1,5 @@
 """The golden model as a device."""
 
-import time
-
 from numpy.typing import NDArray
 
 from evoiir.devices.device import Glimpse
@@ -9,7 +7,7 @@ from evoiir_gateware.spec.job import Job, Outcome, Samples
 from evoiir_gateware.spec.preset import Preset
 from evoiir_sim.model.search import Search, score
 
-_LONGEST_LOOK = 0.05  # seconds
+_LONGEST_LOOK = 10**8  # section updates, about 50 ms. Not by the clock, so that a seed always gives the same history
 
 
 class ModelDevice:
@@ -21,13 +19,12 @@ class ModelDevice:
     def start(self, job: Job) -> None:
         self._search = Search(job, self.preset.format)
         self._generations = 1.0
+        self._longest = max(_LONGEST_LOOK / (job.settings.population * job.sections * len(job.samples.u)), 1.0)
 
     def watch(self) -> Glimpse:
         # Looks start close together, while the error falls fastest.
-        began = time.monotonic()
         busy = self._search.run(int(self._generations))
-        if time.monotonic() - began < _LONGEST_LOOK:
-            self._generations *= 1.1
+        self._generations = min(1.1 * self._generations, self._longest)
         outcome = self._search.outcome
         return Glimpse(busy, outcome.steps, outcome.best)
 

@@ -1,0 +1,99 @@
+"""What the host does with the filter that a search found."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from evoiir.adapting.scaling import Scales
+from evoiir.adapting.searches import check_score
+from evoiir.adapting.task import Task, row_of
+from evoiir.devices.device import Device
+from evoiir.filter import Filter
+from evoiir.fitting import Problem, refine, word_length_advice
+from evoiir.fitting.problem import decibels
+from evoiir.fixed import FixedFilter
+from evoiir_gateware.spec.genome import WORST_SCORE
+
+_AS_GOOD = 1.01  # 0.04 dB
+_FAR_WORSE = 2.0  # 3 dB
+_EXACT = 1e-6
+
+
+@dataclass(frozen=True)
+class Refined:
+    """`origin` says what was polished: the search's filter, or the host's floating-point fit."""
+
+    fixed: FixedFilter
+    origin: Literal["search", "float"]
+
+
+def with_room(fixed: FixedFilter, problem: Problem) -> FixedFilter:
+    """The same integers, at scales low enough for the whole input. The device has seen only part of it."""
+    while fixed.run(fixed.quantise_input(problem.whole_input)[0])[1]:
+        fixed = replace(fixed, input_scale=fixed.input_scale / 2, output_scale=fixed.output_scale / 2)
+    return fixed
+
+
+def refinements(task: Task, device: Device, found: FixedFilter, guide: Filter) -> Iterator[Refined]:
+    """Ever better filters, each scored by the device and judged on all the training samples, bit for bit."""
+    problem = task.problem
+    lowest = problem.error(Filter(fixed=found))
+    starts: dict[Literal["search", "float"], Filter] = {"search": Filter(fixed=found), "float": guide}
+    for origin, start in starts.items():
+        if origin == "float" and lowest <= _AS_GOOD * problem.error(guide):
+            return
+        # Scales that suit the filter alone can leave the device no room for d.
+        for scales in (None, (found.input_scale, found.output_scale)):
+            fixed = refine(problem, [start], task.format, scales=scales)
+            if (error := problem.error(Filter(fixed=fixed))) >= lowest:
+                break
+            if _runs_on(device, task, fixed):
+                lowest = error
+                yield Refined(fixed, origin)
+                break
+
+
+def _runs_on(device: Device, task: Task, fixed: FixedFilter) -> bool:
+    rescaled, row = replace(task, scales=Scales(fixed.input_scale, fixed.output_scale)), row_of(fixed)
+    score = int(device.score(row[None], rescaled.samples)[0])
+    check_score(rescaled, row, score)
+    return score != WORST_SCORE
+
+
+def shortfall(problem: Problem, guide: Filter, fixed: FixedFilter, refined: bool) -> str | None:
+    """Why `fixed` is over 3 dB worse than the floating-point fit, if it is: the word length, or else the search."""
+    floating, reached = problem.error(guide), problem.error(Filter(fixed=fixed))
+    if reached <= _FAR_WORSE * max(floating, _EXACT):
+        return None
+    best = fixed if refined else refine(problem, [guide, Filter(fixed=fixed)], fixed.format)
+    advice = word_length_advice(problem, guide, best)
+    if reached <= _FAR_WORSE * problem.error(Filter(fixed=best)):
+        return advice or _search_fell_short(reached, floating)
+    return " ".join(filter(None, [_search_fell_short(reached, floating), advice]))
+
+
+def _search_fell_short(reached: float, floating: float) -> str:
+    return (
+        f"The search reached {decibels(reached):.1f} dB, against {decibels(floating):.1f} dB in floating point: "
+        "allow more --evaluations, or let the host refine it."
+    )
+
+
+def unseen_part(task: Task, fixed: FixedFilter) -> str | None:
+    """Where the device could not hold all the training samples: how its filter does on the others."""
+    problem, part = task.problem, task.part
+    if len(part) == len(problem.u) or problem.response is not None:
+        return None
+    errors = (problem.d - Filter(fixed=fixed).filter(problem.u, exact=True)) * task.scales.output
+    others = np.ones(len(errors), bool)
+    others[: problem.unscored] = others[part.start + part.unscored : part.stop] = False
+    wanted = np.sum((problem.d[others] * task.scales.output) ** 2)
+    checked = (
+        f"its filter has {decibels(np.sum(errors[others] ** 2) / wanted):.2f} dB" if wanted else "there is no signal"
+    )
+    return (
+        f"The device holds {len(part):,} of the {len(errors):,} training samples, so it searched on samples "
+        f"{part.start:,} to {part.stop - 1:,}. Validated on the other {others.sum():,}, {checked}."
+    )

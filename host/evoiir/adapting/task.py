@@ -1,0 +1,111 @@
+"""A problem in a device's integers, and the ways between its rows of coefficients and filters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoiir.adapting.scaling import Scales
+from evoiir.fitting.problem import Problem, decibels
+from evoiir.fixed import FixedFilter
+from evoiir.record import Structure
+from evoiir_gateware.spec.formats import NumberFormat
+from evoiir_gateware.spec.job import Samples
+from evoiir_sim.model.decoding import squares_of
+from evoiir_sim.model.search import score
+
+
+@dataclass(frozen=True)
+class Part:
+    """The training samples that a device holds. The first `unscored` of them let the filter settle."""
+
+    start: int
+    stop: int
+    unscored: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+
+def choose_part(problem: Problem, memory: int, settling: int) -> Part:
+    """All that fits from the start of the record, unless a later stretch has over twice the input power."""
+    total = len(problem.u)
+    if total <= memory:
+        return Part(0, total, problem.unscored)
+    energy = np.append(0, np.cumsum((problem.u / np.abs(problem.u).max()) ** 2))
+    stretches = energy[memory:] - energy[:-memory]
+    lead = min(settling, memory // 2)
+    start = max(problem.unscored - lead, 0)
+    if start >= len(stretches) or 2 * stretches[start] < stretches.max():
+        # A burst is to come after the lead-in, and to have room to ring out.
+        loud = int(np.argmax(stretches >= 0.99 * stretches.max()))
+        onset = int(np.searchsorted(energy, energy[loud] + 1e-3 * stretches[loud])) - 1
+        start = min(max(onset - lead, 0), total - memory)
+    return Part(start, start + memory, lead if start else min(problem.unscored, memory // 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A row is what a lane runs: the direct tap, then (b0, b1, -a2, -a1) for each section."""
+
+    problem: Problem
+    structure: Structure
+    part: Part
+    format: NumberFormat
+    scales: Scales
+
+    @cached_property
+    def samples(self) -> Samples:
+        def integers(series: NDArray, scale: float) -> NDArray:
+            scaled = np.rint(series[self.part.start : self.part.stop] * scale)
+            return scaled.clip(-self.format.data_max, self.format.data_max).astype(np.int32)
+
+        u, d = integers(self.problem.u, self.scales.input), integers(self.problem.d, self.scales.output)
+        return Samples(u, d, self.part.unscored)
+
+    @cached_property
+    def energy(self) -> float:
+        """Of the scored samples of d."""
+        return float(np.sum(self.samples.d[self.part.unscored :].astype(float) ** 2)) or 1.0
+
+    @property
+    def sections(self) -> int:
+        return max((self.structure.order + 1) // 2, 1)
+
+    @property
+    def tap_unit(self) -> float:
+        """The integer for a tap of 1 in the user's units."""
+        return self.scales.gain * (1 << self.format.fraction_bits)
+
+    def model_score(self, row: NDArray) -> int:
+        return int(score(row[None], self.samples, self.format)[0])
+
+    def nmse_db(self, scored: int) -> float:
+        return decibels(squares_of(scored) / self.energy)
+
+    def filter_of(self, row: NDArray) -> FixedFilter:
+        b0, b1, minus_a2, minus_a1 = row[1:].reshape(-1, 4)[: (self.structure.order + 1) // 2].T
+        ones = np.full(len(b0), 1 << self.format.fraction_bits)
+        return FixedFilter(
+            format=self.format,
+            input_scale=self.scales.input,
+            output_scale=self.scales.output,
+            direct=row[:1],
+            sections=np.column_stack([b0, b1, 0 * ones, ones, -minus_a1, -minus_a2]),
+        )
+
+    def rows_of(self, direct: NDArray, sections: NDArray) -> NDArray:
+        """The nearest stable rows to filters in the user's units, whose sections are (b0, b1, a1, a2)."""
+        one, top = 1 << self.format.fraction_bits, self.format.coefficient_max
+        b0, b1, a1, a2 = np.moveaxis(np.rint(sections * [self.tap_unit, self.tap_unit, one, one]), 2, 0)
+        a2 = a2.clip(1 - one, one - 1)
+        a1 = a1.clip(1 - one - a2, one + a2 - 1)
+        slots = np.stack([b0, b1, -a2, -a1], axis=2).reshape(len(direct), -1)
+        return np.column_stack([np.rint(direct * self.tap_unit), slots]).clip(-top, top).astype(np.int32)
+
+
+def row_of(fixed: FixedFilter) -> NDArray:
+    """Of a parallel filter with one direct tap at most. A lane needs a section, so one with none gets an idle one."""
+    slots = fixed.sections[:, [0, 1, 5, 4]] * [1, 1, -1, -1] if len(fixed.sections) else np.zeros(4)
+    return np.append(fixed.direct.sum(), slots).astype(np.int32)
