@@ -9,6 +9,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="sim", metavar="PORT", help="run the device tests on a flashed board")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """What to give `open_device`: "sim", or the port, URL or "auto" of a flashed board."""
+    return request.config.getoption("--device")
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """Other people's measurements, which are not part of the project."""
