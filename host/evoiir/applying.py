@@ -49,6 +49,8 @@ def apply(
     check_same_rate(model.sample_rate, signals.sample_rate, source)
     names = ["y"] if len(streams) == 1 else [f"y{at + 1}" for at in range(len(streams))]
     rate = signals.sample_rate or model.sample_rate
+    if exact and Path(out or "").suffix.lower() == ".wav":
+        sample_format = sample_format or "float64"  # float32 would round wide samples, or those on an offset
     with signal_writer(
         out, names, rate, sample_format=sample_format, start=signals.start, expected_samples=signals.rows
     ) as writer:

@@ -16,7 +16,7 @@ import click
     "--format",
     "sample_format",
     type=click.Choice(["float32", "float64", "pcm16", "pcm24", "pcm32"]),
-    help="Samples in a sound file: float32 for WAV and pcm24 for FLAC, unless given.",
+    help="Samples in a sound file: float32 for WAV (float64 with --exact) and pcm24 for FLAC, unless given.",
 )
 def command(
     model: str,

@@ -16,14 +16,15 @@ TYPES = ("f32", "q31", "q15")
 # Both have two integer bits, which is a postShift of 1. The q31 kernel wraps where it overflows, so Arm asks for
 # samples within a quarter of full scale: 30 bits.
 _FORMATS = {"q31": NumberFormat(30, 32), "q15": NumberFormat(16, 16)}
+_ORDERS_TRIED = 16
 _MAX_STAGES = 127  # the q15 instance counts them in an int8_t
 
 
 def export_cmsis(subject: Subject, types: Sequence[str] = TYPES) -> Export:
     """Of several `types`, those that will not do are left out."""
     subject = subject.as_cascade()
-    if len(subject.model.sections) > _MAX_STAGES:
-        raise EvoiirError(f"this filter needs {len(subject.model.sections)} biquads, over {_MAX_STAGES}: use --to c")
+    if len(subject.arranged.sections) > _MAX_STAGES:
+        raise EvoiirError(f"this filter needs {len(subject.arranged.sections)} biquads, over {_MAX_STAGES}: use --to c")
     every = {kind: _form(subject, kind) for kind in types}
     forms = {kind: form for kind, form in every.items() if not form.fault}
     faults = [f"in {kind} {form.fault}" for kind, form in every.items() if form.fault]
@@ -40,7 +41,14 @@ def export_cmsis(subject: Subject, types: Sequence[str] = TYPES) -> Export:
 
 
 def _form(subject: Subject, kind: str) -> FloatForm | IntegerForm:
-    return FloatForm(subject, np.float32) if kind == "f32" else rounded_form(subject, _FORMATS[kind], _run_truncating)
+    if kind == "f32":
+        return FloatForm(subject, np.float32)
+    orders = [tuple(range(len(subject.arranged.sections)))]
+    if kind == "q15":  # so few bits that the order of the stages can be worth 20 dB
+        rng = np.random.default_rng(0)
+        orders += sorted({tuple(rng.permutation(orders[0])) for _ in range(_ORDERS_TRIED)} - {orders[0]})
+    forms = [rounded_form(subject.reordered(np.array(order)), _FORMATS[kind], _run_truncating) for order in orders]
+    return min(forms, key=lambda form: (form.fault is not None, form.error_db))
 
 
 def _stages(form: FloatForm | IntegerForm, kind: str) -> np.ndarray:

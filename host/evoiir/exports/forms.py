@@ -26,22 +26,22 @@ class FloatForm:
 
     @cached_property
     def rounded(self) -> Filter:
-        plain = self.subject.plain
+        ideal = self.subject.arranged
         return replace(
-            plain, direct=plain.direct.astype(self.precision), sections=plain.sections.astype(self.precision)
+            ideal, direct=ideal.direct.astype(self.precision), sections=ideal.sections.astype(self.precision)
         )
 
     @cached_property
     def fault(self) -> str | None:
-        model, limits = self.subject.model, np.finfo(self.precision)
-        if np.abs([*model.direct, *model.sections.flat, model.input_offset, model.output_offset]).max() > limits.max:
+        model, ideal, limits = self.subject.model, self.subject.arranged, np.finfo(self.precision)
+        if np.abs([*ideal.direct, *ideal.sections.flat, model.input_offset, model.output_offset]).max() > limits.max:
             return "its numbers would overflow"
         if not self.rounded.is_stable:
             return "it would be unstable"
         offset, sections = self.precision(model.input_offset), self.rounded.sections.astype(self.precision)
         u = (self.subject.probe + model.input_offset).astype(self.precision) - offset
-        y = np.convolve(u, np.append(model.direct, 0).astype(self.precision))[: len(u)]
-        run_float(u, sections, model.structure == "cascade", np.zeros((len(sections), 2), self.precision), y)
+        y = np.convolve(u, np.append(ideal.direct, 0).astype(self.precision))[: len(u)]
+        run_float(u, sections, ideal.structure == "cascade", np.zeros((len(sections), 2), self.precision), y)
         return _inaccuracy(self.subject, (y + self.precision(model.output_offset)).astype(float) - model.output_offset)
 
     @cached_property
@@ -64,7 +64,7 @@ class IntegerForm:
 
     @cached_property
     def fault(self) -> str | None:
-        sections, one = np.rint(self.subject.plain.sections * self.fixed.one), self.fixed.one
+        sections, one = np.rint(self.subject.arranged.sections * self.fixed.one), self.fixed.one
         if np.any((sections[:, 5] >= one) | (np.abs(sections[:, 4]) >= one + sections[:, 5])):
             return "it would be unstable"
         # Scaling keeps the ideal filter within range; rounding its poles can raise the gain again.
@@ -101,7 +101,7 @@ class IntegerForm:
 
 def rounded_form(subject: Subject, number_format: NumberFormat, run: Runner = run_exactly) -> IntegerForm:
     """Scaled so that no input within the subject's range can overflow."""
-    unit, reach = round_filter(subject.plain, number_format), subject.input_range
+    unit, reach = round_filter(subject.arranged, number_format), subject.input_range
     fixed = replace(unit, input_scale=unit.input_scale / reach, output_scale=unit.output_scale / reach)
     return IntegerForm(subject, fixed, run)
 

@@ -23,11 +23,17 @@ class Subject:
     input_range: float
     tolerance_db: float
     bits: int | None
+    rearranged: Filter | None = None
 
     @cached_property
     def plain(self) -> Filter:
         """The model in floating point, without its delay and offsets."""
         return Filter(direct=self.model.direct, sections=self.model.sections, structure=self.model.structure)
+
+    @property
+    def arranged(self) -> Filter:
+        """`plain`, in the sections that are to be rounded."""
+        return self.rearranged or self.plain
 
     @cached_property
     def test_input(self) -> np.ndarray:
@@ -53,7 +59,10 @@ class Subject:
         return 10 * math.log10(max(share, 1e-30)) if np.isfinite(share) else math.inf
 
     def as_cascade(self) -> "Subject":
-        return replace(self, model=self.model.to_cascade())
+        return replace(self, rearranged=self.plain.to_cascade())
+
+    def reordered(self, order: np.ndarray) -> "Subject":
+        return replace(self, rearranged=replace(self.arranged, sections=self.arranged.sections[order]))
 
 
 def make_subject(

@@ -204,8 +204,14 @@ def test_measured_records(tmp_path, data_folder, name):
         model, x = evoiir.fit_impulse_response(source.h, order=8), np.random.default_rng(0).uniform(-1, 1, 1000)
     else:
         model, x = evoiir.fit(source.x, source.d, order=4), source.x[:2500]
-    for check in CHECKS:
+    for check in CHECKS if shutil.which("octave-cli") else CHECKS[:-1]:
         check(tmp_path, model, x)
+
+
+def test_sections_that_cancel_are_rounded_as_a_cascade(tmp_path):
+    model = Filter(direct=[0.01], sections=[[500, 0, 0, 1, -0.9, 0], [-500, 0, 0, 1, -0.8999, 0]], delay=2)
+    assert evoiir.export(model, "c").rounded.structure == "cascade"
+    check_c(tmp_path, model, np.random.default_rng(0).uniform(-1, 1, 200))
 
 
 def test_bounds_are_not_idle():
