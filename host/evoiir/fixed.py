@@ -13,6 +13,11 @@ ROUNDING = "floor with error feedback"
 MAX_WORD_BITS = 32
 
 
+def data_bits_for(coefficient_bits: int) -> int:
+    """Samples are as wide as the coefficients, within 16 to 24 bits."""
+    return min(max(coefficient_bits, 16), 24)
+
+
 def check_format(number_format: NumberFormat) -> None:
     for name, bits in (("samples", number_format.data_bits), ("coefficients", number_format.coefficient_bits)):
         if not isinstance(bits, int | np.integer) or not 4 <= bits <= MAX_WORD_BITS:

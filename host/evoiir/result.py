@@ -28,6 +28,7 @@ class Result(Filter):
     validation_samples: int = 0
     unscored_samples: int = 0
     initial_state: np.ndarray | None = None
+    input_peak: float | None = None  # the largest |x - input_offset| in the record, which sets a fixed-point scale
     float_nmse_db: float | None = None  # on the training samples, before the word length was cut
     method: str | None = None
     evaluations: int = 0

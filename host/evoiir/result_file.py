@@ -32,6 +32,7 @@ _RESULT_KEYS: dict[str, Any] = {
     "train_nmse_db": _NUMBER,
     "validation_nmse_db": _NUMBER,
     "float_nmse_db": _NUMBER,
+    "input_peak": _NUMBER,
     "training_samples": int,
     "validation_samples": int,
     "unscored_samples": int,
@@ -80,6 +81,8 @@ def load(path: str | PathLike[str]) -> Result:
         raise EvoiirError(
             f"{path} has format {content['format']}, newer than the {FORMAT} that this version reads: upgrade evoiir"
         )
+    if content.get("structure") == "equation":
+        raise EvoiirError(f"{path} holds a fitted equation, not a filter: load it with evoiir.EquationFit.load")
     try:
         return _result_from(content)
     except KeyError as error:

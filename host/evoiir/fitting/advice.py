@@ -7,18 +7,13 @@ import numpy as np
 from evoiir.filter import Filter
 from evoiir.fitting.integers import refine
 from evoiir.fitting.problem import Problem, decibels
-from evoiir.fixed import MAX_WORD_BITS, FixedFilter
+from evoiir.fixed import MAX_WORD_BITS, FixedFilter, data_bits_for
 from evoiir.record import Record
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.formats import NumberFormat
 
 _BEARABLE = 2.0  # 3 dB
 _GOOD_ENOUGH = 1e-6  # an exact fit loses hundreds of decibels at any word length, which is no cause for advice
-
-
-def data_bits_for(coefficient_bits: int) -> int:
-    """Samples are as wide as the coefficients, within 16 to 24 bits."""
-    return min(max(coefficient_bits, 16), 24)
 
 
 def word_length_advice(problem: Problem, ideal: Filter, fixed: FixedFilter, *, chip: bool = True) -> str | None:

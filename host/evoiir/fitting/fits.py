@@ -7,14 +7,14 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from evoiir.filter import Filter
-from evoiir.fitting.advice import data_bits_for, word_length_advice
+from evoiir.fitting.advice import word_length_advice
 from evoiir.fitting.integers import refine
-from evoiir.fitting.problem import FloatFit, assess, decibels
+from evoiir.fitting.problem import FloatFit, Problem, assess, decibels
 from evoiir.fitting.records import fit_record
 from evoiir.fitting.responses import fit_frequencies, fit_impulse
 from evoiir.fitting.settings import Settings, whole_number
 from evoiir.fitting.shapes import for_chip, for_structure, plainest_form
-from evoiir.fixed import MAX_WORD_BITS, check_format
+from evoiir.fixed import MAX_WORD_BITS, check_format, data_bits_for
 from evoiir.record import FrequencyResponse, ImpulseResponse, Record, Source, Structure
 from evoiir.result import Result
 from evoiir_gateware.errors import EvoiirError
@@ -130,16 +130,19 @@ def float_fit(
         problem, used, history = replace(problem, notes=()), used + more, ()
     else:
         model = (plainest_form if chip_order is None else for_chip)(found.filter, problem)
-    error = problem.error(model)
-    if error > _LITTLE_EXPLAINED:
-        causes = "noise, another input or a nonlinearity" if isinstance(source, Record) else "noise"
-        note = (
-            f"A linear filter of order {model.order} explains only {max(1 - error, 0):.0%} of the output's power: "
-            f"the rest is {causes}, or needs a higher order."
-        )
-        problem = replace(problem, notes=(*problem.notes, note))
-    history = (*(point for point in history if point[0] < used), (used, decibels(error)))
+    history = (*(point for point in history if point[0] < used), (used, decibels(problem.error(model))))
+    problem = replace(problem, notes=(*problem.notes, *_little_explained(model, problem)))
     return FloatFit(problem.place(model), problem, used, history)
+
+
+def _little_explained(model: Filter, problem: Problem) -> list[str]:
+    if (error := problem.error(model)) <= _LITTLE_EXPLAINED:
+        return []
+    causes = "noise, another input or a nonlinearity" if isinstance(problem.source, Record) else "noise"
+    return [
+        f"A linear filter of order {model.order} explains only {max(1 - error, 0):.0%} of the output's power: "
+        f"the rest is {causes}, or needs a higher order."
+    ]
 
 
 def as_source(
@@ -186,5 +189,7 @@ def _fit_by_method(
         seed=shared["seed"],
         unscored=problem.unscored,
     )
-    problem = problem.later(model.delay)
+    problem, default = problem.later(model.delay), guide.problem.error(guide.filter)
+    if decibels(problem.error(model)) > max(decibels(default) + 1, -100):
+        notes = (*notes, f"The default method reaches {decibels(default):.1f} dB at order {guide.filter.order}.")
     return FloatFit(problem.place(model), problem, used, tuple(history)), methods.method_name(method), tuple(notes)

@@ -125,6 +125,7 @@ def assess(model: Filter, problem: Problem, **fields: Any) -> Result:
         training_samples=split,
         validation_samples=len(source) - split,
         unscored_samples=problem.unscored,
+        input_peak=float(np.abs(problem.whole_input).max()),
         x_name=source.x_name,
         d_name=source.d_name,
         notes=notes,
