@@ -73,7 +73,7 @@ def _convergence_panel(result: Result) -> Panel:
         style.legend_above(axes)
 
     is_above = result.train_nmse_db is not None and result.train_nmse_db > errors.min() + 0.5
-    return Panel("Convergence", draw, "The search also scored larger or unrounded filters." * is_above)
+    return Panel("Convergence", draw, "The search also scored larger or unrounded filters." if is_above else "")
 
 
 def _tables(result: Result) -> Iterator[Table]:
