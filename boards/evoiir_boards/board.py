@@ -17,3 +17,5 @@ class Board:
     flash_arguments: tuple[str, ...]  # for openFPGALoader, to write the flash memory
     volatile_arguments: tuple[str, ...] | None = None  # to load the chip alone, where the board is wired for that
     reset_button: str | None = None  # resources of the platform; the UART is `uart` 0 and the lights `led` 0 and 1
+    pulled_up: tuple[str, ...] = ()  # "resource.signal": left to the platform's pull-up, as unused pins may pull down
+    pmod: tuple[str, ...] = ()  # for live presets: the pins that go to a Pmod I2S2's 1 to 4 and 7 to 10

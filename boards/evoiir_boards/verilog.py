@@ -1,12 +1,17 @@
 """Parts of the design as Verilog, for other people's designs."""
 
+from typing import TYPE_CHECKING
+
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.preset import Preset
+
+if TYPE_CHECKING:
+    from evoiir_gateware.spec.job import LiveJob
 
 COMPONENTS = ("adapter", "evaluator", "genetic-engine")
 
 
-def verilog(preset: Preset, component: str = "adapter") -> str:
+def verilog(preset: Preset, component: str = "adapter", startup: "LiveJob | None" = None) -> str:
     """One file with no vendor's primitives. Its top module is `evoiir_` and the component's name."""
     from amaranth.back.verilog import convert
 
@@ -17,6 +22,8 @@ def verilog(preset: Preset, component: str = "adapter") -> str:
 
     if component not in COMPONENTS:
         raise EvoiirError(f"there is no component {component!r}: choose from {', '.join(COMPONENTS)}")
-    makers = (Adapter, Evaluator, lambda preset: GeneticEngine(EngineSize.of(preset)))
+    if startup and component != "adapter":
+        raise EvoiirError(f"only the adapter can hold a start-up job, and {component} cannot")
+    makers = (lambda preset: Adapter(preset, startup), Evaluator, lambda preset: GeneticEngine(EngineSize.of(preset)))
     design = makers[COMPONENTS.index(component)](preset)
     return convert(design, name=f"evoiir_{component.replace('-', '_')}", emit_src=False)

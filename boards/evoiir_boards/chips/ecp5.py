@@ -10,7 +10,7 @@ from evoiir_boards.chips.family import PREPARE_MEMORIES, Family
 from evoiir_gateware.errors import EvoiirError
 
 _OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
-_LOWEST_DETECTOR_HZ = 10e6  # it locks from 3.125 MHz, but its jitter is specified only from here
+_LOWEST_DETECTOR_HZ = 10e6  # by the data sheet; other tools go down to 3.125 MHz
 
 
 def pll_parameters(input_hz: int, output_hz: int) -> dict[str, int]:
@@ -31,7 +31,7 @@ def pll_parameters(input_hz: int, output_hz: int) -> dict[str, int]:
 
 
 def _pll(m: Module, platform: Any, output_hz: int) -> tuple[Signal, Signal]:
-    clock, feedback, locked = Signal(), Signal(), Signal()
+    clock, feedback, locked = (Signal(name=name) for name in ("clock", "feedback", "locked"))
     m.submodules.oscillator = oscillator = io.Buffer("i", platform.request(platform.default_clk, dir="-"))
     parameters = pll_parameters(round(platform.default_clk_frequency), output_hz)
     m.submodules.pll = Instance(
@@ -63,6 +63,7 @@ ECP5 = Family(
     bitstream="top.bit",
     pll=_pll,
     overrides={"script_after_read": PREPARE_MEMORIES},
+    pin_attributes={"IO_TYPE": "LVCMOS33"},
     resources={
         "TRELLIS_COMB": "Look-up tables",
         "TRELLIS_FF": "Flip-flops",

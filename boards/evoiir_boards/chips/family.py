@@ -20,6 +20,7 @@ class Family:
     # Adds a PLL that makes the given frequency from the board's oscillator. Returns its clock and its lock.
     pll: Callable[[Module, Any, int], tuple[Signal, Signal]]
     overrides: Mapping[str, str]  # of Amaranth's scripts
+    pin_attributes: Mapping[str, str]  # for 3.3 V
     resources: Mapping[str, str]  # nextpnr's names, and ours
     # The highest clock in MHz that the paths which nextpnr leaves untimed allow, from a routed build's folder.
     untimed_fmax: Callable[[Path], float] | None = None

@@ -7,11 +7,12 @@ from typing import Any
 from amaranth import Instance, Module, Signal
 
 from evoiir_boards.chips.family import PREPARE_MEMORIES, Family
+from evoiir_boards.chips.ice40_multipliers import multiplier_fmax
 from evoiir_gateware.errors import EvoiirError
 
 # The large single-port RAMs have no initial contents, and Yosys uses them only when told to.
 AFTER_READ = f'setattr -set ram_style "huge" a:one_port; {PREPARE_MEMORIES}; setparam -set INIT 1\'bx a:one_port'
-SYNTHESIS_OPTIONS = "-dsp -spram"
+SYNTHESIS_OPTIONS = "-dsp -spram -device u"
 _FILTER_STEPS_HZ = (17e6, 26e6, 44e6, 66e6, 101e6)
 
 
@@ -28,7 +29,7 @@ def pll_parameters(input_hz: int, output_hz: int) -> dict[str, int]:
 
 def _pll(m: Module, platform: Any, output_hz: int) -> tuple[Signal, Signal]:
     """The PLL takes over its own pin, so the oscillator must be on that one, as on the iCEBreaker."""
-    clock, locked = Signal(), Signal()
+    clock, locked = Signal(name="clock"), Signal(name="locked")
     parameters = pll_parameters(round(platform.default_clk_frequency), output_hz)
     m.submodules.pll = Instance(
         "SB_PLL40_PAD",
@@ -54,10 +55,12 @@ ICE40 = Family(
         "synth_opts": SYNTHESIS_OPTIONS,
         "nextpnr_opts": "--sdf top.sdf",
     },
+    pin_attributes={"IO_STANDARD": "SB_LVCMOS"},
     resources={
         "ICESTORM_LC": "Logic cells",
         "ICESTORM_DSP": "Multipliers",
         "ICESTORM_RAM": "Block RAMs",
         "ICESTORM_SPRAM": "Large RAMs",
     },
+    untimed_fmax=multiplier_fmax,
 )

@@ -1,5 +1,7 @@
 """1BitSquared's iCEBreaker: an iCE40UP5K, with one lane for each of its eight multipliers."""
 
+from dataclasses import replace
+
 from evoiir_boards.board import Board
 from evoiir_gateware.spec.formats import NumberFormat
 from evoiir_gateware.spec.preset import Preset
@@ -15,13 +17,15 @@ SEARCH = Preset(
     max_population=64,
     max_samples=16_384,
 )
+LIVE = replace(SEARCH, name="live", lanes=4, bit_strings=False, annealing=False, live=True)
 
 BOARD = Board(
     name="icebreaker",
     platform="amaranth_boards.icebreaker:ICEBreakerPlatform",
     usb_id=(0x0403, 0x6010),
     usb_interface=1,  # the first is wired to the flash memory
-    presets=(SEARCH,),
+    presets=(SEARCH, LIVE),
     flash_arguments=("--board", "ice40_generic"),
     reset_button="button",
+    pmod=tuple(f"pmod_0:{pin}" for pin in (1, 2, 3, 4, 7, 8, 9, 10)),  # PMOD1A
 )

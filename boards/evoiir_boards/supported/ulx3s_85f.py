@@ -19,13 +19,16 @@ FAST = Preset(
     deep_pipeline=True,
 )
 PRECISE = replace(FAST, name="precise", clock_hz=60_000_000, format=NumberFormat(24, 24), lanes=16)
+LIVE = replace(FAST, name="live", lanes=32, max_population=128, live=True)
 
 BOARD = Board(
     name="ulx3s-85f",
     platform="amaranth_boards.ulx3s:ULX3S_85F_Platform",
     usb_id=(0x0403, 0x6015),
-    presets=(FAST, PRECISE),
+    presets=(FAST, PRECISE, LIVE),
     flash_arguments=("--board", "ulx3s", "--write-flash"),
     volatile_arguments=("--board", "ulx3s", "--write-sram"),
     reset_button="button_fire",
+    pulled_up=("esp32.gpio0", "esp32.en"),  # the ESP32's boot pin is one or the other, by the board's revision
+    pmod=tuple(f"gpio_0:{pin}{row}" for row in "+-" for pin in (3, 2, 1, 0)),  # J1, GP and GN
 )

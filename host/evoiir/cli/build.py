@@ -1,11 +1,13 @@
 """`evoiir build`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from evoiir.cli.device_options import preset_options
+from evoiir.cli.startup_option import chosen_design, startup_option
 from evoiir_boards.verilog import COMPONENTS
 
 if TYPE_CHECKING:
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("build")
 @preset_options
+@startup_option
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Copy the bitstream or Verilog here.")
 @click.option(
     "--verilog",
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 def command(
     board: str | None,
     preset: str | None,
+    startup: str | None,
     out: Path | None,
     component: str | None,
     seeds: tuple[int, ...],
@@ -43,21 +47,19 @@ def command(
 
     Seeds are tried in turn until one meets timing; if none does, there is no bitstream. Builds are cached.
     """
-    from evoiir.devices.opening import chosen_preset
     from evoiir.writing import atomic_write, check_outputs
     from evoiir_boards.building import SEEDS, TimingError, build
     from evoiir_boards.verilog import verilog
 
-    design = chosen_preset(board, preset)
-    check_outputs([out], [])
+    design, job = chosen_design(board, preset, startup)
+    check_outputs([out], [startup])
     if component:
-        if not out:
-            return click.echo(verilog(design, component), nl=False)
-        with atomic_write(out, "w") as file:
-            file.write(verilog(design, component))
-        return None
+        text = verilog(design, component, job)
+        with atomic_write(out, "w") if out else nullcontext() as file:
+            click.echo(text, file, nl=False)
+        return
     try:
-        built = build(design, seeds or SEEDS)
+        built = build(design, seeds or SEEDS, job)
     except TimingError as error:
         print_routing(error.routing, critical_path)
         raise

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 import serial
 from serial.tools.list_ports import comports
@@ -12,12 +13,14 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from evoiir.devices.link import PATIENCE, Link
 from evoiir_boards import Board, all_boards, find_board
+from evoiir_boards.loader import INSTALL_RULES, UsbPermissionError
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.identity import Identity
 
 log = logging.getLogger("evoiir")
 PROBE_PATIENCE = 0.5  # seconds
 _WRITE_TIMEOUT = 2.0
+_USB_NODES = Path("/dev/bus/usb")
 
 
 class NoBoardError(EvoiirError):
@@ -76,6 +79,30 @@ def is_port_of(port: ListPortInfo, board: Board) -> bool:
     return (port.vid, port.pid) == board.usb_id and (not channel or int(channel[1]) == board.usb_interface)
 
 
+def is_named(port: ListPortInfo, name: str) -> bool:
+    """Also through a link, such as those in /dev/serial/by-id."""
+    return os.path.realpath(name) == os.path.realpath(port.device)
+
+
+def bridge_of(port: ListPortInfo) -> str:
+    """The same for all channels of one bridge. Windows gives no location, but adds a letter to the serial number."""
+    return (port.location or "").partition(":")[0] or (port.serial_number or "")[:-1] or port.device
+
+
+def raw_usb_node(port: ListPortInfo) -> Path | None:
+    """The file through which openFPGALoader reaches the bridge. Only Linux has one."""
+    if folder := getattr(port, "usb_device_path", None):
+        return _USB_NODES.joinpath(*(f"{int(Path(folder, name).read_text()):03}" for name in ("busnum", "devnum")))
+    return None
+
+
+def check_raw_usb(port: ListPortInfo) -> Path | None:
+    node = raw_usb_node(port)
+    if node and node.exists() and not os.access(node, os.R_OK | os.W_OK):
+        raise UsbPermissionError(f"{port.device} ({node})")
+    return node
+
+
 def no_usb_port(board: str | None) -> NoBoardError:
     wanted = " or ".join("{} (USB ID {:04x}:{:04x})".format(each.name, *each.usb_id) for each in boards_named(board))
     return NoBoardError(
@@ -85,6 +112,8 @@ def no_usb_port(board: str | None) -> NoBoardError:
 
 
 def open_serial(name: str, baud: int) -> serial.SerialBase:
+    if re.fullmatch(r"/dev/ttys\d+", name):  # macOS's pseudo-terminals have no speed, and refuse a high one
+        baud = 115_200
     try:
         port = serial.serial_for_url(name, baud, exclusive=True, do_not_open=True)
         if not name.startswith("rfc2217://"):  # which refuses one, and has a time limit of its own
@@ -113,8 +142,8 @@ def _explained(name: str, error: Exception) -> EvoiirError:
         return BusyPortError(f"{name} is in use: close the other evoiir or serial terminal that has it open")
     if number in (errno.EACCES, errno.EPERM):
         return PortPermissionError(
-            f"no permission to open {name}: install the rules that `evoiir doctor --udev-rules` prints, or join the "
-            "port's group (often `sudo usermod -aG dialout $USER`) and log in again"
+            f"no permission to open the serial port {name}: join its group (often `sudo usermod -aG dialout $USER`) "
+            f"and log in again; or {INSTALL_RULES}"
         )
     if number == errno.ENOENT or "FileNotFoundError" in str(error):
         return NoBoardError(

@@ -1,0 +1,27 @@
+"""`evoiir doctor`."""
+
+import click
+
+
+@click.command("doctor")
+@click.option("--board", metavar="NAME", help="Look for this board only.")
+@click.option("--device", default="auto", metavar="auto|PORT", help="A serial port or pyserial URL to examine.")
+@click.option("--udev-rules", "rules", is_flag=True, help="Print the rules that give Linux users access to the boards.")
+def command(board: str | None, device: str, rules: bool) -> None:
+    """Check the tools, the permissions and the boards, and say how to fix each fault.
+
+    Nothing on a board is changed. The exit status is 1 if there is a fault.
+    """
+    from evoiir import EvoiirError
+    from evoiir.devices.doctor import diagnose
+    from evoiir_boards.loader import udev_rules
+
+    if rules:
+        click.echo(udev_rules(), nl=False)
+        return
+    faults = 0
+    for subject, sound, text in diagnose(device, board):
+        click.echo(f"{'ok' if sound else 'FAULT':<7}{subject:<15}{text}")
+        faults += not sound
+    if faults:
+        raise EvoiirError(f"found {faults} fault{'s' * (faults > 1)}")

@@ -1,0 +1,31 @@
+"""`--startup`, which `build` and `flash` share."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.preset import Preset
+
+if TYPE_CHECKING:
+    from evoiir_gateware.spec.job import LiveJob
+
+startup_option = click.option(
+    "--startup",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Live settings from `evoiir cancel --startup` or `track --startup`, which the board then runs with no host.",
+)
+
+
+def chosen_design(board: str | None, preset: str | None, startup: str | None) -> "tuple[Preset, LiveJob | None]":
+    """A start-up file names its own board and preset."""
+    if startup is None:
+        from evoiir.devices.opening import chosen_preset
+
+        return chosen_preset(board, preset), None
+    from evoiir.live.startup import load_startup
+
+    design, job = load_startup(startup)
+    if (board or design.board, preset or design.name) != (design.board, design.name):
+        raise EvoiirError(f"{startup} is for {design.board} ({design.name}): leave out --board and --preset")
+    return design, job
