@@ -95,7 +95,8 @@ def _result_from(content: dict[str, Any]) -> Result:
     given = {key: content[key] for key in _FILTER_KEYS}
     given |= {key: content[key] for key in _RESULT_KEYS if content.get(key) is not None}
     for key, value in given.items():
-        if not isinstance(value, (_FILTER_KEYS | _RESULT_KEYS)[key]) or isinstance(value, bool):
+        no_number = isinstance(value, bool) or (isinstance(value, float) and not np.isfinite(value))
+        if no_number or not isinstance(value, (_FILTER_KEYS | _RESULT_KEYS)[key]):
             raise ValueError(f'"{key}" cannot be {json.dumps(value)[:40]}')
     given["notes"] = tuple(map(str, given.get("notes", ())))
     given["history"] = tuple((int(count), float(db)) for count, db in given.get("history", ()))
