@@ -1,0 +1,78 @@
+"""Live mode on a board, real or simulated."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoiir.devices.controller import Controller
+from evoiir.devices.device import DeviceError
+from evoiir_gateware.spec.job import LiveJob
+from evoiir_gateware.spec.live import STREAM_SAMPLES, LiveStatus
+from evoiir_gateware.spec.memory_map import Region
+from evoiir_gateware.spec.registers import from_words, to_words, word_count
+
+_POLL_SECONDS = 0.002
+
+
+class BoardSession:
+    """A block is sent only when the last one has been read back, so the board's pace sets the stream's."""
+
+    def __init__(self, controller: Controller, job: LiveJob) -> None:
+        self._controller, self._link, self._format = controller, controller.link, controller.preset.format
+        self._settings, self._genes, self._sent = job.live, len(job.genes), 0
+        controller.halt()
+        for region, words in job.writes.items():
+            self._link.write(region, 0, words)
+
+    def process(self, u: NDArray, d: NDArray) -> tuple[NDArray, NDArray]:
+        pairs = np.column_stack([u, d])
+        for start in range(0, len(pairs), STREAM_SAMPLES):
+            block = pairs[start : start + STREAM_SAMPLES]
+            block[:] = self._stream(block)
+        return pairs[:, 0], pairs[:, 1]
+
+    def change(self, **switches: bool) -> None:
+        self._settings = replace(self._settings, **switches)
+        self._link.write(Region.LIVE, 0, to_words(self._settings))
+
+    def status(self) -> LiveStatus:
+        """While samples arrive, a count's two words may come from different moments."""
+        return from_words(LiveStatus, self._link.read(Region.LIVE_STATUS, 0, word_count(LiveStatus)).tolist())
+
+    def coefficients(self) -> NDArray:
+        """On I2S the filters may change roles during the read, which is then repeated."""
+        for _ in range(8):
+            swaps = self.status().swaps
+            words = self._link.read(Region.LIVE_FILTER, 0, self._genes)
+            if self.status().swaps == swaps:
+                return _signed(words, self._format.coefficient_bits)
+        self.change(hold=True)
+        words = self._link.read(Region.LIVE_FILTER, 0, self._genes)
+        self.change(hold=False)
+        return _signed(words, self._format.coefficient_bits)
+
+    def stop(self) -> None:
+        self._controller.halt()
+
+    def recorded(self, count: int) -> tuple[NDArray, NDArray]:
+        """Once stopped: u and d of the last samples but one, as stopping may have cut the very last in half."""
+        preset = self._controller.preset
+        places = (self.status().samples - 1 - count + np.arange(count)) % preset.max_samples
+        u, d = (self._link.gather(region, places) for region in (Region.INPUT, Region.DESIRED))
+        return _signed(u, self._format.data_bits), _signed(d, self._format.data_bits)
+
+    def _stream(self, block: NDArray) -> NDArray:
+        self._link.write(Region.STREAM, 0, block.ravel())
+        self._link.write(Region.STREAM_LENGTH, 0, [len(block)])
+        self._sent += len(block)
+        while (status := self.status()).streaming:
+            self._link.wait(_POLL_SECONDS)
+        if status.samples != self._sent % (1 << 32):
+            raise DeviceError(f"the board has filtered {status.samples:,} samples, but was sent {self._sent:,}")
+        return _signed(self._link.read(Region.STREAM, 0, block.size), self._format.data_bits).reshape(-1, 2)
+
+
+def _signed(words: NDArray, bits: int) -> NDArray:
+    half = 1 << bits - 1
+    return (words + half) % (2 * half) - half

@@ -1,0 +1,225 @@
+"""`evoiir.LiveFilter`: live mode for the user's own loop."""
+
+import logging
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoiir.devices.device import Device
+from evoiir.devices.live import live_device
+from evoiir.filter import MAX_DELAY
+from evoiir.fitting.settings import whole_number
+from evoiir.live.plan import Schedule, make_plan
+from evoiir.live.purposes import purpose_named
+from evoiir.live.scaled_session import DelayLine, ScaledSession
+from evoiir.live.scaling import Level, LevelMeter, check_silence, scaling_for
+from evoiir.record import Structure, as_sample_rate, as_signal
+from evoiir.result import Result
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.preset import Preset
+
+log = logging.getLogger("evoiir")
+_OUTGROWN = {"x": 2.5, "d": 4.0}  # a hop's RMS value over the level that was scaled for
+
+
+class LiveFilter:
+    """An adaptive IIR filter: `y, e = live.process(x, d)`, block after block, in the user's units.
+
+    However the signals are cut into blocks, and on any device, the output is the same. Close it, or use `with`, to
+    release a board.
+
+    Args:
+        order: The number of poles, or a `Structure`.
+        purpose: "track" (a short window that follows changes), "cancel" (a long one, for a d that holds more than the
+            filtered x) or "equalize" (d holds the symbols, already delayed). It sets every default.
+        device, board, preset: As for `evoiir.adapt`, but the preset is "live" unless given.
+        delay: Samples by which x is delayed before the filter.
+        x_level, d_level: RMS values to scale for. One that is left out is measured while the first window fills, when
+            y is zero anyway; if that signal later grows far louder, the filter starts afresh with a wider range.
+            Samples beyond the range are clipped, counted in `clipped`, and reported by a RuntimeWarning.
+        input_offset, output_offset: The resting values of x and d.
+        silence: The filter holds while x stays within this of its offset. By default a 32nd of its level.
+        window, hop, evaluations: After every `hop` samples, this many candidates are scored on the last `window`.
+        population, patience, seed: The search's size, its hops without progress before a restart, and its seed.
+    """
+
+    def __init__(
+        self,
+        order: int | Structure | None = None,
+        *,
+        purpose: str = "track",
+        device: str | Device = "sim",
+        board: str | None = None,
+        preset: str | Preset | None = None,
+        delay: int = 0,
+        x_level: float | None = None,
+        d_level: float | None = None,
+        input_offset: float = 0.0,
+        output_offset: float = 0.0,
+        silence: float | None = None,
+        sample_rate: float | None = None,
+        window: int | None = None,
+        hop: int | None = None,
+        evaluations: int | None = None,
+        population: int | None = None,
+        patience: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        use, asked = purpose_named(purpose), Schedule(window, hop, evaluations, population, patience, seed)
+        structure = order if isinstance(order, Structure) else Structure(use.order if order is None else order)
+        if structure.numerator == "unit":
+            raise EvoiirError('a live filter scales its taps, so they cannot be fixed at 1: use the numerator "gain"')
+        check_silence(silence)
+        self._offsets = dict(zip("xd", as_signal([input_offset, output_offset], "an offset").tolist(), strict=True))
+        given = {"x": x_level, "d": d_level}
+        self._levels = {name: Level.of_rms(rms, name) for name, rms in given.items() if rms is not None}
+        self._measured = [name for name in given if name not in self._levels]
+        self._delay, self._sample_rate = whole_number("delay", delay, 0, MAX_DELAY), as_sample_rate(sample_rate)
+        self._delay_line, self._silence = DelayLine(self._delay, input_offset), silence
+        self._switches = {"hold": False, "decide": False}
+        self._running: ScaledSession | None = None
+        self._opening: list[NDArray] = []
+        self._gathered, self._hop_energy, self._closed = 0, {"x": 0.0, "d": 0.0}, False
+        self.samples, self.clipped = 0, {"x": 0, "d": 0, "y": 0}
+        with ExitStack() as stack:
+            self._device = stack.enter_context(live_device(device, board, preset))
+            self.plan = make_plan(self._device.preset, use, structure, asked)
+            if not self._measured:
+                self._start()
+            self._stack = stack.pop_all()
+
+    def process(self, x: ArrayLike, d: ArrayLike | None = None) -> tuple[NDArray, NDArray]:
+        """The filter's output y and the error e = d - y. While it decides or holds, `d` may be left out."""
+        self._check_open()
+        x = as_signal(x, "x", allow_empty=True)
+        if d is None and not (self.decide or (self.hold and self._running)):
+            raise EvoiirError("pass d too: it may be left out only once the filter runs and `decide` or `hold` is set")
+        d = np.full(len(x), self._offsets["d"]) if d is None else as_signal(d, "d", allow_empty=True)
+        if len(x) != len(d):
+            raise EvoiirError(f"x has {len(x):,} samples and d has {len(d):,}: the lengths must be equal")
+        x, y, e = self._delay_line.process(x), np.empty(len(x)), np.empty(len(x))
+        start, clipped_before = 0, dict(self.clipped)
+        while start < len(x):
+            step = self._filter if self._running else self._gather
+            outputs = step(x[start:], d[start:])
+            part = slice(start, start + len(outputs[0]))
+            y[part], e[part], start = *outputs, part.stop
+        self.samples += len(x)
+        for name in (name for name, count in self.clipped.items() if count > clipped_before[name]):
+            cure = "x_level" if name == "x" else "d_level"
+            warnings.warn(f"{name} was clipped at the device's full scale: give a larger {cure}", RuntimeWarning, 2)
+        return y, e
+
+    @property
+    def hold(self) -> bool:
+        """While true, the filter stays as it is."""
+        return self._switches["hold"]
+
+    @hold.setter
+    def hold(self, value: bool) -> None:
+        self._switch(hold=bool(value))
+
+    @property
+    def decide(self) -> bool:
+        """While true, the symbol nearer to y takes the place of d."""
+        return self._switches["decide"]
+
+    @decide.setter
+    def decide(self, value: bool) -> None:
+        if value and self.plan.purpose.name != "equalize":
+            raise EvoiirError('only a filter made with purpose="equalize" can decide')
+        if value and not (self._running and self._running.session.coefficients().any()):
+            first = self.plan.window + 2 * self.plan.hop
+            raise EvoiirError(f"there is no filter to decide with yet: train for at least {first:,} samples")
+        self._switch(decide=bool(value))
+
+    @property
+    def result(self) -> Result:
+        """The filter that makes y now, to save, export or plot."""
+        if self._closed and self._last:
+            return self._last
+        placing = {"delay": self._delay, "sample_rate": self._sample_rate}
+        if self._running:
+            return self._running.result(**placing)
+        offsets = {"input_offset": self._offsets["x"], "output_offset": self._offsets["d"]}
+        return Result(direct=np.zeros(1), **offsets, **placing)  # type: ignore[arg-type]
+
+    def close(self) -> None:
+        """`result` stays readable."""
+        if not self._closed:
+            self._last: Result | None = None
+            with self._stack:
+                self._last, self._closed = self.result, True
+                if self._running:
+                    self._running.session.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise EvoiirError("this live filter is closed")
+
+    def _switch(self, **switches: bool) -> None:
+        self._check_open()
+        self._switches |= switches
+        if self._running:
+            self._running.session.change(**switches)
+
+    def _start(self) -> ScaledSession:
+        x, d = (replace(self._levels[name], offset=self._offsets[name]) for name in "xd")
+        scaling = scaling_for(x, d, self.plan.purpose, self.plan.preset.format, self._silence)
+        self._running = ScaledSession(self._device, self.plan, scaling)
+        self._running.clipped = self.clipped
+        return self._running
+
+    def _gather(self, x: NDArray, d: NDArray) -> tuple[NDArray, NDArray]:
+        """Holds back whole hops that fill a window, from the first sound on. No filter could be in use that soon."""
+        wanted = -(-self.plan.window // self.plan.hop) * self.plan.hop
+        sounding = x[: 1 << 16] != self._offsets["x"]
+        if self._gathered or sounding[0]:
+            count = min(wanted - self._gathered, len(x))
+            self._opening.append(np.array([x[:count], d[:count]]))
+            self._gathered += count
+        else:
+            count = int(sounding.argmax()) or len(sounding)
+        if self._gathered == wanted:
+            opening, self._opening, self._gathered = np.hstack(self._opening), [], 0
+            self._begin_with(*opening)
+        return np.full(count, self._offsets["d"]), d[:count] - self._offsets["d"]
+
+    def _begin_with(self, x: NDArray, d: NDArray) -> None:
+        signals = {"x": x - self._offsets["x"], "d": d - self._offsets["d"]}
+        if self.hold or not all(signals[name].any() for name in self._measured):
+            return
+        for name in self._measured:
+            meter = LevelMeter(name)
+            meter.add(signals[name][np.argmax(signals[name] != 0) :])  # a decision delay starts d with zeros
+            level = meter.level(find_offset=False)
+            self._levels[name] = max(level, self._levels.get(name, level), key=lambda each: each.loudest)
+        self._start().process(x, d)
+
+    def _filter(self, x: NDArray, d: NDArray) -> tuple[NDArray, NDArray]:
+        running, hop = self._running, self.plan.hop
+        assert running is not None
+        watching = bool(self._measured) and not any(self._switches.values())
+        count = min(hop - running.samples % hop, len(x)) if watching else len(x)
+        signals = {"x": x[:count], "d": d[:count]}
+        outputs = running.process(signals["x"], None if self.decide else signals["d"])
+        for name in self._measured if watching else ():
+            # A lone click is clipped, which costs less than the filter and its range would.
+            sizes = np.minimum(np.abs(signals[name] - self._offsets[name]) / self._levels[name].loudest, 10)
+            self._hop_energy[name] += sizes @ sizes
+        if running.samples % hop == 0 or not watching:
+            for name in (name for name in self._measured if self._hop_energy[name] > hop * _OUTGROWN[name] ** 2):
+                log.warning(f"{name} has outgrown its range, so the live filter starts afresh. Give {name}_level.")
+                self._running = None
+            self._hop_energy = {"x": 0.0, "d": 0.0}
+        return outputs

@@ -1,0 +1,74 @@
+"""A device's live mode in the user's units."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evoiir.chip_rows import fixed_of
+from evoiir.devices.device import Device
+from evoiir.devices.live import start_live
+from evoiir.fixed import FixedFilter
+from evoiir.live.plan import Plan
+from evoiir.live.scaling import Scaling
+from evoiir.result import Result
+
+
+class DelayLine:
+    def __init__(self, samples: int, fill: float = 0.0) -> None:
+        self._waiting = np.full(samples, fill)
+
+    def process(self, block: NDArray) -> NDArray:
+        if len(self._waiting):
+            block, self._waiting = np.split(np.append(self._waiting, block), [len(block)])
+        return block
+
+
+class ScaledSession:
+    """`clipped` counts the samples of x, d and y that reached full scale.
+
+    e is taken from the user's own d, so that a cleaned signal has none of the device's rounding but that in y.
+    """
+
+    def __init__(self, device: Device, plan: Plan, scaling: Scaling) -> None:
+        self.plan, self.scaling, self._kind = plan, scaling, device.kind
+        self.session = start_live(device, plan.job(scaling.silence_counts(plan.preset.format)))
+        self.samples, self.clipped = 0, {"x": 0, "d": 0, "y": 0}
+
+    def process(self, x: NDArray, d: NDArray | None) -> tuple[NDArray, NDArray]:
+        """`x` is already delayed. With no `d`, the session must be set to decide."""
+        scaling = self.scaling
+        u = self._integers("x", (x - scaling.input_offset) * scaling.input_scale)
+        wanted = 0 * u if d is None else self._integers("d", (d - scaling.output_offset) * scaling.output_scale)
+        y, e = self.session.process(u, wanted)
+        self.clipped["y"] += int(np.count_nonzero(np.maximum(y, ~y) == self.plan.preset.format.data_max))
+        self.samples += len(x)
+        y = y / scaling.output_scale + scaling.output_offset
+        return y, e / scaling.output_scale if d is None else d - y
+
+    def fixed(self) -> FixedFilter:
+        """The filter that makes y now."""
+        scales = (self.scaling.input_scale, self.scaling.output_scale)
+        return fixed_of(self.session.coefficients(), self.plan.structure.order, self.plan.preset.format, *scales)
+
+    def result(self, **fields: Any) -> Result:
+        plan, preset, status = self.plan, self.plan.preset, self.session.status()
+        device = {"kind": self._kind, "board": preset.board, "preset": preset.name, "clock_hz": preset.clock_hz}
+        settings = {name: getattr(plan, name) for name in ("window", "hop", "evaluations", "population", "patience")}
+        counts = {"swaps": status.swaps, "overruns": status.overruns, "clipped": dict(self.clipped)}
+        live = settings | counts | {"highest_sample_rate": int(plan.highest_rate)}
+        return Result(
+            fixed=self.fixed(),
+            input_offset=self.scaling.input_offset,
+            output_offset=self.scaling.output_offset,
+            method=plan.purpose.name,
+            seed=plan.seed,
+            device=device | {"multipliers": preset.lanes, "live": live},
+            **fields,
+        )
+
+    def _integers(self, name: str, values: NDArray) -> NDArray:
+        top, rounded = self.plan.preset.format.data_max, np.rint(values)
+        held = rounded.clip(-top - 1, top)
+        self.clipped[name] += int(np.count_nonzero(held != rounded))
+        return held.astype(np.int32)
