@@ -86,7 +86,9 @@ def make_subject(
 
 
 def _usual_range(model: Filter) -> float:
-    if model.fixed:
-        return model.fixed.format.data_max / model.fixed.input_scale
-    # A power of two above the record's peak: 1 for audio, and a converter's own range for its counts.
-    return 2.0 ** math.ceil(math.log2(getattr(model, "input_peak", None) or 1.0))
+    """The power of two above the record's peak: 1 for audio, and a converter's own range for its counts."""
+    peak = getattr(model, "input_peak", None)
+    full_scale = model.fixed.format.data_max / model.fixed.input_scale if model.fixed else None
+    if not peak:
+        return full_scale or 1.0
+    return min(2.0 ** math.ceil(math.log2(peak)), full_scale or math.inf)

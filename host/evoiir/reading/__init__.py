@@ -39,7 +39,7 @@ def read(
         notes = (signals.notes[0].replace(": d is", ": the impulse response is", 1), *signals.notes[1:])
         return ImpulseResponse(signals.whole()[0], signals.sample_rate, signals.names[0], notes)
     else:
-        table = open_table(path)
+        table = open_table(path, at_once=True)
         if response_columns or (x is None and d is None and holds_frequency_response(table)):
             return read_frequency_response(table, response_columns, sample_rate)
         signals = table_signals(table, [("x", x), ("d", d)], sample_rate)

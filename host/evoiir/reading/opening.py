@@ -9,7 +9,8 @@ SOUND_SUFFIXES = {".wav", ".wave", ".bwf", ".w64", ".rf64", ".flac", ".aif", ".a
 ARRAY_SUFFIXES = {".npy", ".npz", ".mat"}
 
 
-def open_table(name: str | Path) -> Table:
+def open_table(name: str | Path, at_once: bool = False) -> Table:
+    """`at_once` trades constant memory for speed."""
     path = Path(name)
     if not path.exists():
         raise EvoiirError(f"there is no file {path}")
@@ -28,4 +29,4 @@ def open_table(name: str | Path) -> Table:
         return ArrayTable(path)
     from evoiir.reading.text import TextTable
 
-    return TextTable(path)
+    return TextTable(path, at_once)

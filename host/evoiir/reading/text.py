@@ -5,35 +5,41 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import charset_normalizer
 import numpy as np
 
 from evoiir.reading.cells import DAY, as_number, as_seconds, is_missing, resembles_number
 from evoiir.reading.stated_rate import rate_in_preamble
-from evoiir.reading.table import HEAD_ROWS, Column, Kind, Table, printable
-from evoiir.reading.text_layout import find_layout, is_comment
+from evoiir.reading.table import BLOCK_ROWS, HEAD_ROWS, Column, Kind, Table, printable
+from evoiir.reading.text_layout import COMMENT_MARKS, find_layout, is_comment
 from evoiir_gateware.errors import EvoiirError
 
 _BLOCK_CHARACTERS = 1 << 18
+_LAYOUT_LINES = 2000
+_MOST_ROWS_AT_ONCE = 20_000_000
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]
 _POLAR = re.compile(r"\((\S+)dB,(\S+)°\)")  # how circuit simulators write a complex value
 _NOT_TEXT = "it is not a text table, WAV, FLAC, .npy, .npz or .mat file (save a spreadsheet as CSV)"
 
 
 class TextTable(Table):
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """`at_once` says that all of the file will be held in memory anyway, which NumPy reads half as fast again."""
+
+    def __init__(self, path: Path, at_once: bool = False) -> None:
+        self.path, self._at_once = path, at_once
         with path.open("rb") as file:
             start = file.read(1 << 16).rstrip(bytes(range(128, 256)))  # so as not to end inside a character
-        match = charset_normalizer.from_bytes(start, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=10).best()
+        # A header is too little text for statistics, so they get one byte: the first encoding that decodes wins.
+        match = charset_normalizer.from_bytes(start, steps=1, chunk_size=1, cp_isolation=_ENCODINGS).best()
         self._encoding = "utf_8_sig" if match is None or match.encoding == "utf_8" else match.encoding
         with self._open() as file:
             lines = self._next_lines(file)
         try:
-            if sum(line.count("\0") for line in lines) > len(lines) or start.startswith(b"PK\3\4"):
+            if "".join(lines).count("\0") > len(lines) or start.startswith(b"PK\3\4"):
                 raise EvoiirError(_NOT_TEXT)
-            self._layout = layout = find_layout(lines)
+            self._layout = layout = find_layout(lines[:_LAYOUT_LINES])
         except (EvoiirError, csv.Error) as error:
             raise EvoiirError(f"cannot read {path}: {error}") from None
         data = lines[layout.first_line :]
@@ -47,6 +53,10 @@ class TextTable(Table):
         self.columns = [self._column(index, rows) for index in range(self._width)]
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:
+        if (rows := self._parse_at_once(columns)) is not None:
+            for start in range(0, len(rows), BLOCK_ROWS):
+                yield np.array([rows[_field(column)][start : start + BLOCK_ROWS] for column in columns])
+            return
         clocks = {at: np.empty(0) for at, column in enumerate(columns) if column.kind == "clock"}
         for values, _ in self._numbered_blocks(columns):
             for at, last in clocks.items():
@@ -96,7 +106,7 @@ class TextTable(Table):
                 file.readline()
             first = self._layout.first_line + 1
             while lines := self._next_lines(file):
-                values = None if ending else self._parse_clean(lines, columns)
+                values = None if ending else self._parse_block(lines, columns)
                 if values is not None:
                     yield values, range(first, first + len(lines))
                 elif rows := list(self._parse_by_cell(lines, first, columns, ending)):
@@ -104,25 +114,40 @@ class TextTable(Table):
                     yield np.ascontiguousarray(numbered[1:]), numbered[0].astype(int).tolist()
                 first += len(lines)
 
-    def _parse_clean(self, lines: list[str], columns: Sequence[Column]) -> np.ndarray | None:
-        """The values, if every line is a full row of finite numbers."""
+    def _parse_at_once(self, columns: Sequence[Column]) -> np.ndarray | None:
+        layout = self._layout
+        # NumPy passes over blank lines, and in a single column they are missing samples.
+        if not self._at_once or self.rows > _MOST_ROWS_AT_ONCE or layout.width == 1 or layout.dialect.decimal == ",":
+            return None
+        return self._clean_rows(self.path, columns, skiprows=layout.first_line, encoding=self._encoding)
+
+    def _parse_block(self, lines: list[str], columns: Sequence[Column]) -> np.ndarray | None:
         dialect = self._layout.dialect
-        if not lines[0].strip() or any(column.kind != "number" for column in columns):
+        if not lines[0].strip() or dialect.decimal == dialect.delimiter:
             return None
         if dialect.decimal == ",":
-            if dialect.delimiter == ",":
-                return None
             lines = "\n".join(lines).replace(",", ".").split("\n")
-        wanted = [f"f{column.number - 1}" for column in columns] or [f"f{self._layout.numbers[0]}"]
+        columns = columns or [self.columns[self._layout.numbers[0]]]
+        rows = self._clean_rows(lines, columns, quotechar='"')
+        if rows is None or len(rows) != len(lines):
+            return None
+        return np.array([rows[_field(column)] for column in columns])
+
+    def _clean_rows(self, text: Path | list[str], columns: Sequence[Column], **options: Any) -> np.ndarray | None:
+        """A record array, if every row is full and `columns` hold finite numbers."""
+        if any(column.kind != "number" for column in columns):
+            return None
+        wanted = list(map(_field, columns))
         # Naming every cell makes NumPy check each row's length, which `usecols` would not.
         fields = [(f"f{at}", "f8" if f"f{at}" in wanted else "U1") for at in range(self._cells_in_row)]
         try:
-            rows = np.loadtxt(lines, fields, comments=None, delimiter=dialect.delimiter, quotechar='"', ndmin=1)
-            values = np.array([rows[name] for name in wanted])
+            rows = np.loadtxt(text, fields, comments=None, delimiter=self._layout.dialect.delimiter, ndmin=1, **options)
+            is_finite = all(np.isfinite(rows[name]).all() for name in wanted)
         except ValueError:
             return None
-        overflows = any((rows[name] > " ").any() for name, _ in fields[self._width :])
-        return values if len(rows) == len(lines) and np.isfinite(values).all() and not overflows else None
+        has_more_cells = any((rows[name] > " ").any() for name, _ in fields[self._width :])
+        has_comments = "f0" not in wanted and np.isin(rows["f0"], [mark[0] for mark in COMMENT_MARKS]).any()
+        return rows if is_finite and not has_more_cells and not has_comments else None
 
     def _parse_by_cell(
         self, lines: list[str], first: int, columns: Sequence[Column], ending: list[EvoiirError]
@@ -157,6 +182,10 @@ class TextTable(Table):
 
     def _fault(self, line: int, cause: str) -> EvoiirError:
         return EvoiirError(f"{self.path}, line {line:,}: {cause}")
+
+
+def _field(column: Column) -> str:
+    return f"f{column.number - 1}"
 
 
 def _join_quoted_lines(lines: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ _SETTINGS: dict[str, Any] = {
     "axes.edgecolor": "#8a8f98",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.xmargin": 0,
+    "axes.xmargin": 0.008,
     "axes.formatter.limits": (-4, 6),
     "grid.color": "#e6e8eb",
     "legend.frameon": False,

@@ -95,6 +95,7 @@ def test_long_files_are_judged_piece_by_piece(save, monkeypatch):
     uneven = save("time,x,d", np.cumsum(np.random.default_rng(1).uniform(0.2, 1.8, len(X))), X, D, name="uneven.csv")
     whole = read(uneven, sample_rate=1)
     monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 4000)
+    monkeypatch.setattr(text, "_MOST_ROWS_AT_ONCE", 0)
     monkeypatch.setattr(even_samples, "_JUDGED_ROWS", 500)
     assert np.allclose(read(uneven, sample_rate=1).x, whole.x, rtol=0, atol=1e-9)
     assert np.array_equal(read(save("time,x,d", COUNT / 100, X, D)).x, X)

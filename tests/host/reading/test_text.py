@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from evoiir import EvoiirError, read
-from evoiir.reading import text
+from evoiir.reading import open_signals, text
 
 X, D = np.round(np.random.default_rng(0).standard_normal((2, 60)), 4)
 
@@ -96,12 +96,19 @@ def test_every_layout_gives_the_same_record(save, layout):
     content, rate = LAYOUTS[layout]
     record = read(save(content))
     assert (list(record.x), list(record.d), record.sample_rate) == (list(X), list(D), rate)
+    assert np.array_equal(np.hstack(list(open_signals(save(content)))), [X, D])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(save, encoding):
     record = read(save("Time (µs),Débit,T °C\n" + rows("{us},{x},{d}"), encoding))
     assert (record.x_name, record.d_name, record.sample_rate) == ("Débit", "T °C", 1000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("name", ["電圧 <$>", "Вход", "Ω"])
+def test_names_in_other_scripts(save, encoding, name):
+    assert read(save(f"{name},b\n" + rows("{x:.18e},{d:.18e}") * 50, encoding)).x_name == name
 
 
 @pytest.mark.parametrize("header", ["", "h\n"])
