@@ -26,7 +26,7 @@ def delay_clues(x: np.ndarray, d: np.ndarray, at_rest: bool) -> DelayClues:
     which takes out the minimum-phase part of that response and leaves a spike at the delay.
     """
     x, d = (normalised(part if at_rest else part - part.mean())[0] for part in (x, d))
-    by_input, by_output = _whitener(x), _whitener(d)
+    by_input, by_output = whitener_of(x), whitener_of(d)
     events = _whitened(x, by_input, at_rest)
     length, half = fft_length(len(x) * 3 // 2 + 1), len(x) // 2
     spectrum = np.fft.rfft(events, length).conj()
@@ -48,9 +48,9 @@ def delay_clues(x: np.ndarray, d: np.ndarray, at_rest: bool) -> DelayClues:
     return DelayClues(list(dict.fromkeys([*likely, 0])), longest, sparse, leads)
 
 
-def _whitener(series: np.ndarray) -> np.ndarray:
+def whitener_of(series: np.ndarray, most_taps: int = _PREDICTOR) -> np.ndarray:
     """The prediction-error filter, by the Yule-Walker equations."""
-    order = min(_PREDICTOR, len(series) // 16 + 1)
+    order = min(most_taps, len(series) // 16 + 1)
     lags = np.array([series[k:] @ series[: len(series) - k] for k in range(order + 1)])
     toeplitz = lags[np.abs(np.subtract.outer(range(order), range(order)))]
     return np.append(1, -np.linalg.solve(toeplitz + (1e-9 * lags[0] + 1e-300) * np.eye(order), lags[1:]))
