@@ -95,6 +95,10 @@ def load(options: Mapping[str, Any]) -> "Source":
 
     inputs = [options["source"], options["second"]]
     check_outputs([options.get("out"), options.get("report")], [*inputs, options.get("method")])
+    if options.get("report"):
+        from evoiir.reports import check_report_name
+
+        check_report_name(options["report"])
     names = ("x", "d", "sample_rate", "at_rest", "impulse", "response_columns", "samples", "seed")
     return load_source(*inputs, **{name: options[name] for name in names})
 

@@ -1,5 +1,6 @@
 """The functions that users call."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -54,7 +55,7 @@ def fit(
         bits: Find the best filter with coefficients of this many bits. `filter(x, exact=True)` runs it.
         data_bits: The width of samples under `bits`. The default follows `bits`, within 16 to 24.
         method, parameters: Search with one of `evoiir.methods` instead.
-        evaluations: How long to search. By default the search stops by itself.
+        evaluations: The most that the search may use. By default the search stops by itself.
         seed: The same seed gives the same filter.
     """
     source, number_format = as_source(x, d, sample_rate, at_rest), _number_format(bits, data_bits)
@@ -126,7 +127,8 @@ def float_fit(
         found = fit_frequencies(source, settings)
     problem, used, history = replace(found.problem, structure=structure), found.evaluations, found.history
     if structure is not None and structure.numerator != "full":
-        model, more = for_structure(found.filter, problem, structure, settings.seed)
+        left = (settings.evaluations or math.inf) - used
+        model, more = for_structure(found.filter, problem, structure, settings.seed, left)
         problem, used, history = replace(problem, notes=()), used + more, ()
     else:
         model = (plainest_form if chip_order is None else for_chip)(found.filter, problem)

@@ -7,9 +7,9 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from evoiir.filter import Filter
-from evoiir.fitting.bands import BANDS, spectra, summarise
+from evoiir.fitting.bands import spectra, summarise
 from evoiir.fitting.kautz import kautz_cascade, kautz_response
-from evoiir.fitting.target import ONE_BLOCK, Target, delayed, unstacked
+from evoiir.fitting.target import Target, delayed, unstacked
 
 EXACT = 1e-14  # below this share of the output's power, errors are rounding and say nothing about the model
 _LEAK = 1e-9
@@ -99,13 +99,13 @@ class Landscape:
         """The error, raised for each lingering pole: a pair of them can match any peak of the noise."""
         return 0.0 if self.is_exact(found) else found.cost * _LINGERING ** self.lingering_poles(found)
 
+    def residual(self, found: Candidate) -> np.ndarray:
+        return self.target(found.delay).solve(found.denominator)[1]
+
     def cascade(self, found: Candidate) -> Filter:
         """The candidate with its best numerator, in the user's units. Order 0 is a direct tap."""
         weights, _ = self.target(found.delay).solve(found.denominator)
         return replace(kautz_cascade(found.denominator, weights * self.gain), delay=found.delay)
-
-    def is_short(self, target: Target) -> bool:
-        return len(target.u) <= (4 * BANDS if len(target.angles) else ONE_BLOCK)
 
     def sketch(self, around: Candidate) -> Callable[[int], Target]:
         """Short targets by delay, which stand for the exact ones near the filter `around`."""

@@ -1,7 +1,7 @@
 """Runs the pole search to a given order, or chooses the order by an information criterion."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,81 +39,98 @@ def find_poles(
 
     `judge` takes the place of the search's own error, where that is only a stand-in for the true one.
     """
-    budget = search.allowance
-    samples = search.landscape.target(search.grow().delay).samples
-
-    def judged(found: Candidate) -> Candidate:
-        if judge is None:
-            return found
-        error = float(np.mean(judge(found) ** 2))
-        return replace(found, cost=error if error > JUDGED_EXACT else 0.0)
-
-    def cost(found: Candidate) -> float:
-        return 0.0 if search.landscape.is_exact(judged(found)) else judged(found).cost
-
-    def choice(correlation: float, costs: list[float]) -> int:
-        return int(np.argmin([criterion(own, 2 * order + 1, samples, correlation) for order, own in enumerate(costs)]))
-
-    def stalled() -> bool:
-        """Judged leniently: modes that are not yet fitted colour the residual as much as noise would."""
-        if reached < _PLATEAU:
-            return False
-        length = correlation()
-        length = min(length, length**0.5 if reached >= 8 else 1.0)
-        return reached - choice(length, [cost(found) for found in search.best]) >= _PLATEAU
-
-    def correlation() -> float:
-        richest = min(search.best, key=cost)
-        target = search.landscape.target(richest.delay)
-        if cost(richest) > 2 * search.landscape.noise:  # what is left is not noise, so any fair gain is real
-            return max(search.landscape.noise / cost(richest), 1e-3)
-        return correlation_length(judge(richest) if judge else target.solve(richest.denominator)[1])
-
-    reached = 0
-    while reached < highest and cost(search.best[-1]) > EXACT:
-        if settings.order is None and (search.evaluations > 0.6 * budget or stalled()):
+    budget, automatic = search.allowance, settings.order is None
+    orders = _Orders(search, search.landscape.target(search.grow().delay).samples, judge)
+    while orders.reached < highest and orders.cost(orders.reached):
+        left = 0.6 * budget - search.evaluations
+        if automatic and (left < 0 or orders.stalled()):
             break
-        reached += 1
-        search.allowance = search.evaluations + (0.6 * budget - search.evaluations) / (highest - reached + 1)
+        search.allowance = search.evaluations + left / (highest - orders.reached)
         search.grow()
 
     search.allowance = 0.9 * budget
-    notes = []
-    if settings.order is None:
-        length, searched = correlation(), set()
-        while (
-            order := choice(length, [search.landscape.charged(judged(found)) for found in search.best])
-        ) not in searched:
-            searched.add(order)
-            for near in (order, order + 1, order + 2, order - 1, order - 2):
-                if 0 < near <= reached:
-                    search.intensify(near, _patience(order, samples) // 2 if near == order else 8)
-        if order >= max(highest - 1, 8) and cost(search.best[order]) > EXACT and settings.chip_order is None:
-            notes.append(
-                f"The error was still falling at order {order}, where the choice stops: --order can go higher."
-            )
-    else:
-        order = reached
-        search.intensify(order, _patience(order, samples))
-        while lower := [k for k in (order - 2, order - 1) if k >= 0 and _as_good(search, k, order, cost)]:
-            order = lower[0]
-        if order < highest:
-            notes.append(f"Order {order} fits as well as order {highest}, so the poles that would cancel are left out.")
+    order, notes = orders.choose() if automatic else orders.without_cancelling(), []
+    if automatic and order >= max(highest - 1, 8) and orders.cost(order) and settings.chip_order is None:
+        notes.append(f"The error was still falling at order {order}, where the choice stops: --order can go higher.")
+    if not automatic and order < highest:
+        notes.append(f"Order {order} fits as well as order {highest}, so the poles that would cancel are left out.")
     if settings.evaluations:
         search.intensify(order, np.inf)
     search.allowance = budget
-    return _latest(search, search.finish(search.best[order]), samples), notes
+    return _latest(search, search.finish(search.best[order]), orders.samples), notes
 
 
-def _patience(order: int, samples: int) -> int:
-    """Short records have more minima that fit their noise, and cost less to search."""
-    return min(order * (24 if samples < 1500 else 10), 192)
+@dataclass(frozen=True)
+class _Orders:
+    """Compares the best filters that the search has found at each order."""
 
+    search: PoleSearch
+    samples: int
+    judge: Judge | None
 
-def _as_good(search: PoleSearch, lower: int, order: int, cost: Callable[[Candidate], float]) -> bool:
-    if cost(search.best[order]) <= EXACT:
-        search.intensify(lower, 8)
-    return abs(cost(search.best[lower]) - cost(search.best[order])) <= 1e-7 * cost(search.best[order]) + EXACT
+    @property
+    def reached(self) -> int:
+        return len(self.search.best) - 1
+
+    def cost(self, order: int) -> float:
+        """0 for a fit that is as good as exact."""
+        found = self._judged(order)
+        return 0.0 if self.search.landscape.is_exact(found) else found.cost
+
+    def stalled(self) -> bool:
+        """Judged leniently: modes that are not yet fitted colour the residual as much as noise would."""
+        if self.reached < _PLATEAU:
+            return False
+        length = self._correlation()
+        lenient = min(length, length**0.5 if self.reached >= 8 else 1.0)
+        return self.reached - self._by_criterion(self.cost, lenient) >= _PLATEAU
+
+    def choose(self) -> int:
+        """Searches the likeliest order and its neighbours harder, until the choice holds."""
+        length, searched = self._correlation(), set()
+        while (order := self._by_criterion(self._charged, length)) not in searched:
+            searched.add(order)
+            for near in (order, order + 1, order + 2, order - 1, order - 2):
+                if 0 < near <= self.reached:
+                    self.search.intensify(near, self._patience(order) // 2 if near == order else 8)
+        return order
+
+    def without_cancelling(self) -> int:
+        """The order reached, searched hard; or a lower one that is no worse."""
+        order = self.reached
+        self.search.intensify(order, self._patience(order))
+        while lower := [k for k in (order - 2, order - 1) if k >= 0 and self._as_good(k, order)]:
+            order = lower[0]
+        return order
+
+    def _judged(self, order: int) -> Candidate:
+        found = self.search.best[order]
+        if self.judge is None:
+            return found
+        error = float(np.mean(self.judge(found) ** 2))
+        return replace(found, cost=error if error > JUDGED_EXACT else 0.0)
+
+    def _charged(self, order: int) -> float:
+        return self.search.landscape.charged(self._judged(order))
+
+    def _by_criterion(self, cost: Callable[[int], float], correlation: float) -> int:
+        return min(range(self.reached + 1), key=lambda k: criterion(cost(k), 2 * k + 1, self.samples, correlation))
+
+    def _correlation(self) -> float:
+        order, landscape = min(range(self.reached + 1), key=self.cost), self.search.landscape
+        if self.cost(order) > 2 * landscape.noise:  # what is left is not noise, so any fair gain is real
+            return max(landscape.noise / self.cost(order), 1e-3)
+        found = self.search.best[order]
+        return correlation_length(self.judge(found) if self.judge else landscape.residual(found))
+
+    def _patience(self, order: int) -> int:
+        """Short records have more minima that fit their noise, and cost less to search."""
+        return min(order * (24 if self.samples < 1500 else 10), 192)
+
+    def _as_good(self, lower: int, order: int) -> bool:
+        if not self.cost(order):
+            self.search.intensify(lower, 8)
+        return abs(self.cost(lower) - self.cost(order)) <= 1e-7 * self.cost(order)
 
 
 def _latest(search: PoleSearch, found: Candidate, samples: int) -> Candidate:

@@ -19,8 +19,8 @@ from evoiir_gateware.errors import EvoiirError
 _WANTED_FOR_TRAINING = 500  # a fifth is held out by default, but less of a record that has no samples to spare
 _FEWEST_HELD_OUT = 24
 _SHORTEST_TO_HOLD_OUT = 40
-_DECISIVE = 30.0
-_PLENTY = 100_000
+_DECISIVE = 30.0  # 15 dB
+_PLENTY = 100_000  # samples, of which a tenth will not be missed
 _FIR_NOTE = "An FIR filter fits better than poles do. Give --order for an IIR filter."
 
 
@@ -43,11 +43,9 @@ def fit_record(record: Record, settings: Settings) -> FloatFit:
         landscape = Landscape.from_rest(u, wanted)
         highest = settings.highest_order(len(x) - (settings.delay or 0))
         found, order_notes = find_poles(effort.search(landscape, clues.likely, clues.longest), settings, highest)
-        if taps := better_taps(u, wanted, landscape, found, clues, settings):
-            order_notes = [_FIR_NOTE]
-        placement = Placement(
-            replace(taps or landscape.cascade(found), input_offset=levels[0], output_offset=levels[1])
-        )
+        taps = better_taps(u, wanted, landscape, found, clues, settings)
+        model, order_notes = (taps, [_FIR_NOTE]) if taps else (landscape.cascade(found), order_notes)
+        placement = Placement(replace(model, input_offset=levels[0], output_offset=levels[1]))
     problem = _problem(record, x, d, placement, notes + order_notes + _cautions(record, x, clues, placement))
     return FloatFit(problem.place(placement.model), problem, effort.evaluations, effort.history)
 
@@ -60,7 +58,7 @@ def _fit_with_offsets(x: np.ndarray, d: np.ndarray, clues: DelayClues, effort: E
     settings, values = effort.settings, len(x) - (effort.settings.delay or 0)
     highest = settings.highest_order(values - 1)
     unscored = 0 if clues.sparse else min(len(x) // 10, max(values - 4 * highest - 4, 0))
-    landscape = Landscape.with_offsets(x, d, clues.sparse, unscored)
+    landscape = Landscape.with_offsets(x, d, held=unscored == 0, unscored=unscored)
     found, notes = find_poles(effort.search(landscape, clues.likely, clues.longest, 0.6), settings, highest)
 
     moving = Landscape.with_offsets(x, d, clues.sparse, initial_state=True)
@@ -102,7 +100,7 @@ def _fit_with_state(
     search.remember(polished)
     highest = settings.order or min(settings.highest_order(int(moving.duration) * 2 // 3), max(plain.order + 2, 6))
     found, notes = find_poles(search, settings, highest)
-    residual = moving.target(found.delay).solve(found.denominator)[1]
+    residual = moving.residual(found)
     own, other = moving.charged(found), settled.charged(plain)
     better = criterion(own, 3 * found.order, len(residual)) < criterion(other, 2 * plain.order, len(residual))
     if found.cost < plain.cost / _DECISIVE or (better and correlation_length(residual) < 1.3):

@@ -14,13 +14,15 @@ from functools import cache
 import numpy as np
 from numba import config
 
+from evoiir.fitting.bands import BANDS
 from evoiir.fitting.kautz import denominator_rows, joined
 from evoiir.fitting.landscape import EXACT, Candidate, Landscape
-from evoiir.fitting.target import Target
+from evoiir.fitting.target import ONE_BLOCK, Target
 
 _KEPT = 4  # distinct filters of each order
 _BATCH = 8
 _ADDITIONS = 32
+_LOW_ORDER = 6
 _STEPS = 100
 _ROUGH, _FINE = 1e-4, 1e-7  # gains, as a share of the error, at which a descent stops
 _WORTH_RELEASE = 0.8
@@ -50,8 +52,8 @@ class PoleSearch:
         self.history: list[tuple[int, float]] = []
         self._random = np.random.default_rng(seed)
         self._threads = ThreadPoolExecutor(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-        self._short = landscape.is_short(landscape.target(delays[0]))
-        self._exact = cache(landscape.target) if self._short else landscape.target
+        self._length = len(landscape.target(delays[0]).u)
+        self._exact = cache(landscape.target) if self._length <= ONE_BLOCK else landscape.target
         self._radius = landscape.radius
         self._pools: list[list[Candidate]] = []
         self._remembered: list[Candidate] = []
@@ -105,7 +107,10 @@ class PoleSearch:
         if around.order == order and (around.cost < EXACT or self.spent):
             return around
         self._widen_for(around)
-        targets = self._exact if self._short else self.landscape.sketch(around)
+        # At low orders the exact error is cheap, and it sees narrow minima that a sketch may not.
+        sketched = self._length > (ONE_BLOCK if order <= _LOW_ORDER else 4 * BANDS)
+        nearest = min([around, *self.best[order + 1 : order + 3]] if patience else [around], key=lambda kept: kept.cost)
+        targets = self.landscape.sketch(nearest) if sketched else self._exact
         pool = _distinct(self._descend(targets, starts, _ROUGH))
         pool = self._shift_delay(targets, pool)
         failures = 0
@@ -116,7 +121,7 @@ class PoleSearch:
             failures += _BATCH
             if pool[0].cost < 0.998 * best.cost:
                 pool, failures = self._shift_delay(targets, pool), 0
-        if not self._short:
+        if sketched:
             # The sketch may misjudge close rivals. The rest stay only as parents, so their errors need not be exact.
             close = [kept for kept in pool[:3] if kept.cost < 1.05 * pool[0].cost]
             polished = self._polish([Start(kept.denominator, kept.delay) for kept in close])

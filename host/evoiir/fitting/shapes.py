@@ -123,7 +123,9 @@ def padded_denominator(model: Filter) -> np.ndarray:
     return np.pad(denominator, (0, max(len(b) - 1 - len(denominator), 0)))
 
 
-def for_structure(model: Filter, problem: Problem, structure: Structure, seed: int) -> tuple[Filter, int]:
+def for_structure(
+    model: Filter, problem: Problem, structure: Structure, seed: int, allowance: float
+) -> tuple[Filter, int]:
     """The best sum of all-pole sections, from the model's poles and from random ones; and the evaluations used."""
     objective, random = objective_for(problem, model), np.random.default_rng(seed)
     best, lowest, evaluations = model, np.inf, 0
@@ -134,11 +136,11 @@ def for_structure(model: Filter, problem: Problem, structure: Structure, seed: i
             denominator = _repaired(model.poles, random) if attempt else denominator_of(model)
         start = over_poles(objective, denominator, structure)
         shaped = reshaped(objective, start, structure)
-        vector, cost, used = shaped.descend(vector_of(start), steps=60, tolerance=1e-7)
+        vector, cost, used = shaped.descend(vector_of(start), int(min(60, allowance - evaluations)), tolerance=1e-7)
         evaluations += used
         if cost < lowest:
             best, lowest = shaped.filter_of(vector), cost
-        if lowest < EXACT:
+        if lowest < EXACT or evaluations >= allowance:
             break
     return best, evaluations
 

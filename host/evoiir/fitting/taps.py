@@ -29,7 +29,7 @@ def better_taps(
     shared = min(target.samples, len(d) - (sum(chosen) - 1) * free_start)
     error = (d - replace(taps, input_offset=x.mean() * free_start).filter(x))[-shared:]
     error = (error - error.mean() * free_start) / normalised(d - d.mean() * free_start)[1]
-    own, other = np.mean(error**2), np.mean(target.solve(poles.denominator)[1][-shared:] ** 2)
+    own, other = np.mean(error**2), np.mean(landscape.residual(poles)[-shared:] ** 2)
     length = correlation_length(error)
     wins = criterion(own, chosen[1], shared, length) < criterion(other, coefficients, shared, length)
     return taps if wins and (chosen[1] <= coefficients or own < 0.5 * other) else None
