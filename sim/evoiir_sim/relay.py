@@ -54,6 +54,7 @@ class Relay:
     def __init__(self, board: SerialBase, faults: Faults | None = None, seed: int = 0) -> None:
         self.board, self.faults = board, faults or Faults()
         self.to_board, self.to_host = Damage(f"{seed} to the board"), Damage(f"{seed} to the host")
+        self.requests = 0  # bursts of bytes from the host
         self._unplugged, self._board_lock = threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
@@ -88,6 +89,7 @@ class Relay:
         while not self._unplugged.is_set():
             asked = select.select([self._ours], [], [], 0 if working else _TICK)[0]
             request, faults = os.read(self._ours, 4096) if asked else b"", self.faults
+            self.requests += bool(request)
             with self._board_lock:
                 if request and self._heard_at(faults.baud):
                     self.board.write(self.to_board(request, faults))

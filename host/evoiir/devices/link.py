@@ -26,7 +26,9 @@ from evoiir_gateware.spec.identity import IDENTITY_BYTES, Identity, WrongProtoco
 from evoiir_gateware.spec.memory_map import Region
 
 PATIENCE = 5.0  # seconds without an answer before a board counts as gone
-_LEAST_TRIES = 4  # as time alone also passes while the host sleeps
+# Time alone is no proof: it passes while the host sleeps, and a slow board on a bad line gets few tries in it.
+_LEAST_TRIES_TO_FIND, _LEAST_TRIES = 4, 16
+_LEAST_DATA_BYTES = 60  # a group of registers always fits one frame
 _READ_WAIT = 0.005
 
 
@@ -68,7 +70,7 @@ class Link:
         self._session, self._sequence = secrets.randbelow(0xFFFF) + 1, secrets.randbelow(256)
         self._reader, self._round_trips = FrameReader(), RoundTrips()
         self.exchanges = self.repeats = self.line_bytes = 0
-        self.word_bytes = 2
+        self.word_bytes, self._data_bytes = 2, MAX_DATA_BYTES
         if claim:
             self._exchange(Operation.CLAIM)
         self.word_bytes = len(self._exchange(Operation.READ, Region.IDENTITY, words=1))
@@ -109,7 +111,7 @@ class Link:
         """The fewest frames that cover the addresses."""
         left = np.unique(addresses)
         while len(left):
-            count = np.searchsorted(left, left[0] + MAX_DATA_BYTES // self.word_bytes)
+            count = np.searchsorted(left, left[0] + self._data_bytes // self.word_bytes)
             yield int(left[0]), int(left[count - 1]) + 1
             left = left[count:]
 
@@ -125,20 +127,29 @@ class Link:
         request = encode_frame(HEADER.pack(*header) + data)
         size = 2 * (HEADER.size + CRC_BYTES) + words * self.word_bytes
         give_up = time.monotonic() + self.patience + 4 * self._round_trips.expected(size)
+        least_tries = _LEAST_TRIES if self.exchanges else _LEAST_TRIES_TO_FIND
         sent: list[float] = []
         heard = -self.line_bytes
         for wait in self._round_trips.waits(size):
-            if len(sent) >= _LEAST_TRIES and time.monotonic() > give_up:
+            if len(sent) >= least_tries and time.monotonic() > give_up:
                 break
             sent.append(time.monotonic())
             self._send(request)
             answer = self._answer_to(header, deadline=sent[-1] + wait)
             if answer is not None:
                 self._round_trips.note(size, sent, time.monotonic())
-                self.exchanges, self.repeats = self.exchanges + 1, self.repeats + len(sent) - 1
+                self._count(repeats=len(sent) - 1)
                 return answer
         heard += self.line_bytes - len(sent) * len(request)
         raise NoAnswerError(self._port.name, heard)
+
+    def _count(self, repeats: int) -> None:
+        """On a bad line frames get shorter, as fewer of those are hit."""
+        self.exchanges, self.repeats = self.exchanges + 1, self.repeats + repeats
+        if repeats > 1:
+            self._data_bytes = max(self._data_bytes // 2, _LEAST_DATA_BYTES)
+        elif not repeats:
+            self._data_bytes = min(self._data_bytes + 8, MAX_DATA_BYTES)
 
     def _answer_to(self, header: Header, deadline: float) -> bytes | None:
         """Answers to earlier requests are passed over. A host that was held up still reads what came meanwhile."""

@@ -1,0 +1,102 @@
+"""The build around its tools, which take minutes: CI runs those in `evoiir build`."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from amaranth import Module, Signal
+from amaranth.sim import Simulator
+from click.testing import CliRunner
+
+from evoiir.cli.build import command
+from evoiir_boards import building, chips, find_board, find_preset
+from evoiir_boards.top import Top, held_reset
+
+SMALL = {"lanes": 2, "max_population": 4, "max_samples": 64, "bit_strings": False, "annealing": False}
+PRESET = replace(find_preset("icebreaker"), **SMALL)
+
+
+@pytest.fixture
+def tools(monkeypatch, tmp_path):
+    """Stand-ins that reach `fmax[seed]` MHz, and note each run."""
+    runs, fmax = [], {}
+
+    def run_tool(package, tool, arguments, folder):
+        runs.append(tool)
+        if tool == "icepack":
+            (folder / "top.bin").write_bytes(b"bitstream")
+        elif tool == "nextpnr_ice40":
+            seed = int(arguments[arguments.index("--seed") + 1])
+            path = [{"delay": 20.0, "net": "slow_net"}, {"delay": 1.0, "to": {"cell": "last_register"}}]
+            report = {
+                "fmax": {"clock": {"achieved": fmax[seed], "constraint": 36}},
+                "critical_paths": [{"from": "posedge clock", "to": "posedge clock", "path": path}],
+                "utilization": {name: {"used": 4, "available": 8} for name in chips.ICE40.resources},
+            }
+            (folder / "report.json").write_text(json.dumps(report))
+            (folder / "top.tim").touch()
+
+    monkeypatch.setenv("EVOIIR_CACHE", str(tmp_path))
+    monkeypatch.setattr(building, "run_tool", run_tool)
+    monkeypatch.setattr(chips, "ICE40", replace(chips.ICE40, untimed_fmax=lambda folder: fmax.get("multipliers", 40)))
+    monkeypatch.setattr("evoiir.cli.build.chosen_design", lambda *_: (PRESET, None))
+    return runs, fmax
+
+
+def test_seeds_are_tried_until_one_meets_timing_and_only_once(tools, tmp_path):
+    runs, fmax = tools
+    fmax |= {1: 35.9, 2: 37.0}
+    for _ in range(2):
+        run = CliRunner().invoke(command, ["--out", tmp_path / "mine.bin"], catch_exceptions=False)
+        assert "37.0 MHz with seed 2" in run.output and "4 of 8 (50%)" in run.output
+    assert runs == ["yosys", "nextpnr_ice40", "nextpnr_ice40", "icepack"]
+    assert (tmp_path / "mine.bin").read_bytes() == b"bitstream"
+
+
+@pytest.mark.parametrize(
+    ("reached", "message"),
+    [
+        ({1: 35.0, 2: 34.0}, "best of 2 seeds reached 35.0"),
+        ({1: 20.0}, "best of 1 seed reached 20.0"),
+        ({1: 50.0, 2: 50.0, "multipliers": 35.5}, "reached 35.5"),
+    ],
+)
+def test_a_miss_leaves_no_bitstream(tools, tmp_path, reached, message):
+    tools[1].update(reached)
+    run = CliRunner().invoke(command, ["--seed", "1", "--seed", "2", "--critical-path", "--out", tmp_path / "mine.bin"])
+    assert isinstance(run.exception, building.TimingError) and message in str(run.exception)
+    assert "20.0 ns  slow_net" in run.output and "21.0 ns  last_register" in run.output
+    assert not list(tmp_path.rglob("*.bin"))
+
+
+@pytest.mark.parametrize(
+    ("board", "pins"),
+    [
+        ("icebreaker", {"uart_0__rx__io": "6", "uart_0__tx__io": "9", "i2s_0__from_adc__io": "44"}),
+        ("ulx3s-85f", {"uart_0__rx__io": "M1", "uart_0__tx__io": "L4", "esp32_0__gpio0__io": "L2"}),
+    ],
+)
+def test_the_pins_are_the_makers(board, pins):
+    platform = building.platform_of(find_board(board))
+    platform.prepare(Top(find_board(board), replace(find_preset(board, "live"), **SMALL)))
+    assert pins.items() <= {(name, pin) for name, pin, _ in platform.iter_port_constraints_bits()}
+
+
+def test_reset_outlasts_the_block_rams_start_and_follows_the_button():
+    m, ready = Module(), Signal(init=1)
+    reset = held_reset(m, ready)
+
+    async def bench(context):
+        for _ in range(2):
+            await context.tick().repeat(1000)
+            assert context.get(reset)
+            await context.tick().repeat(40)
+            assert not context.get(reset)
+            context.set(ready, 0)
+            await context.tick().repeat(5)
+            context.set(ready, 1)
+
+    simulator = Simulator(m)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
