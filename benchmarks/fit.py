@@ -2,11 +2,13 @@
 
     python -m benchmarks.fit DATA [--part NAME ...]
 
-Needs pysib and sippy-unipi. `speed` and `scale` are the timed parts, and take under a minute each.
+Needs pysib and sippy-unipi. `speed` and `scale` are the timed parts, and take under a minute each. On a busy
+machine set CPU_TIME=1, which counts processor time in place of the clock.
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
@@ -22,8 +24,10 @@ from benchmarks.fit_peers import by_differential_evolution, by_pysib, by_sippy, 
 from scipy import signal
 
 import evoiir
+from evoiir.fitting.problem import decibels, share
+from evoiir.quantising import round_filter
 
-SEEDS = range(5)
+SEEDS, WIDTHS = range(5), (8, 12, 16)
 BEST_PEER_FITS = {"hair_dryer": 85.9, "robot_arm": 89.6, "gas_furnace": 54.7, "silverbox": 88.9}
 
 
@@ -31,10 +35,14 @@ def by_evoiir(case: Case, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     return evoiir.fit(case.x, case.d, order=case.order, delay=0, holdout=0, at_rest=True, seed=seed).to_ba()
 
 
+def now() -> float:
+    return time.process_time() + sum(os.times()[2:4]) if os.environ.get("CPU_TIME") else time.perf_counter()
+
+
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
     with silenced():
-        start = time.perf_counter()
-        return function(*arguments, **options), time.perf_counter() - start
+        start = now()
+        return function(*arguments, **options), now() - start
 
 
 def verdict(target: str, measured: str, met: bool) -> None:
@@ -89,6 +97,24 @@ def free_run(data: Path) -> None:
             verdict(f"{name}, {way}, within a point of {peer}", measured, fit >= peer - 1)
 
 
+def bits(data: Path) -> None:
+    print(f"{'case':<24}" + "".join(f"{f'{width} bits: rounded':>18}{'searched':>10}" for width in WIDTHS))
+    gains = []
+    for case in reference_cases(data):
+        options = {"order": case.order, "delay": 0, "holdout": 0, "at_rest": True}
+        floating, cells = evoiir.fit(case.x, case.d, **options), ""
+        for width in WIDTHS:
+            searched = evoiir.fit(case.x, case.d, bits=width, **options)
+            rounded = evoiir.Filter(fixed=round_filter(floating, searched.fixed.format, case.x))
+            plain, best = (decibels(share(case.d, model.filter(case.x, exact=True))) for model in (rounded, searched))
+            cells += f"{plain:>18.2f}{best:>10.2f}"
+            gains.append(plain - best)
+        print(f"{case.name:<24}{cells}")
+    table = np.reshape(gains, (-1, len(WIDTHS)))
+    measured = f"gains at {WIDTHS} bits: median {np.median(table, 0).round(1)} dB, most {table.max(0).round(1)} dB"
+    verdict("never worse than rounding", measured, table.min() >= 0)
+
+
 def long_fit(samples: int) -> tuple[float, float, float]:
     """Seconds, the whole process's peak memory in MB, and the error over the noise in dB."""
     random = np.random.default_rng(1)
@@ -119,6 +145,7 @@ PARTS: dict[str, Callable[[Path], object]] = {
     "reference": lambda data: quality(reference_cases(data)),
     "unseen": lambda data: quality(unseen_cases(data)),
     "free-run": free_run,
+    "bits": bits,
     "speed": speed,
     "scale": scale,
     "peers": lambda data: beside(

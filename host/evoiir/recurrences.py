@@ -5,21 +5,60 @@ from numba import njit
 
 from evoiir_sim.model.rounding import round_direct, saturate, split_total
 
+_GROUP, _CHUNK = 4, 1024
+
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def run_float(u: np.ndarray, sections: np.ndarray, chained: bool, state: np.ndarray, y: np.ndarray) -> None:
-    """Adds the sections' output to `y`. Transposed direct form II, two numbers of state a section."""
-    for n in range(len(u)):
-        value, total = u[n], 0.0
-        for k in range(len(sections)):
-            out = sections[k, 0] * value + state[k, 0]
-            state[k, 0] = sections[k, 1] * value + state[k, 1] - sections[k, 4] * out
-            state[k, 1] = sections[k, 2] * value - sections[k, 5] * out
-            if chained:
-                value = out
-            else:
-                total += out
-        y[n] += value if chained else total
+    """Adds the sections' output to `y`. Transposed direct form II, two numbers of state a section.
+
+    Four sections at a time keep their state in registers. Sections that change nothing fill up the last group.
+    """
+    count = -(-len(sections) // _GROUP) * _GROUP
+    rows, held = np.zeros((count, 6), sections.dtype), np.zeros((count, 2), state.dtype)
+    for k in range(count):
+        rows[k, 0] = 1 if chained else 0
+    for k in range(len(sections)):
+        for column in range(6):
+            rows[k, column] = sections[k, column]
+        held[k, 0], held[k, 1] = state[k, 0], state[k, 1]
+    passed = np.empty(_CHUNK, u.dtype)
+    for start in range(0, len(u), _CHUNK):
+        source, target = u[start : start + _CHUNK], y[start : start + _CHUNK]
+        for k in range(0, count, _GROUP):
+            a, b, c, d = _row(rows, k), _row(rows, k + 1), _row(rows, k + 2), _row(rows, k + 3)
+            sa, sb, sc, sd = _pair(held, k), _pair(held, k + 1), _pair(held, k + 2), _pair(held, k + 3)
+            passes_on, is_passed = chained and k + _GROUP < count, chained and k > 0
+            for n in range(len(target)):
+                value = passed[n] if is_passed else source[n]
+                ya, sa = _step(a, value, sa)
+                yb, sb = _step(b, ya if chained else value, sb)
+                yc, sc = _step(c, yb if chained else value, sc)
+                yd, sd = _step(d, yc if chained else value, sd)
+                if passes_on:
+                    passed[n] = yd
+                else:
+                    target[n] += yd if chained else ya + yb + yc + yd
+            for at, pair in enumerate((sa, sb, sc, sd)):
+                held[k + at, 0], held[k + at, 1] = pair
+    for k in range(len(sections)):
+        state[k, 0], state[k, 1] = held[k, 0], held[k, 1]
+
+
+@njit(inline="always")
+def _row(rows: np.ndarray, k: int) -> tuple:
+    return rows[k, 0], rows[k, 1], rows[k, 2], rows[k, 4], rows[k, 5]
+
+
+@njit(inline="always")
+def _pair(held: np.ndarray, k: int) -> tuple:
+    return held[k, 0], held[k, 1]
+
+
+@njit(inline="always")
+def _step(row: tuple, value: float, state: tuple) -> tuple:
+    out = row[0] * value + state[0]
+    return out, (row[1] * value + state[1] - row[3] * out, row[2] * value - row[4] * out)
 
 
 def run_sections(sections: np.ndarray, u: np.ndarray) -> np.ndarray:

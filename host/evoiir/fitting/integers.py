@@ -17,6 +17,7 @@ from evoiir_gateware.spec.formats import NumberFormat
 
 _FINALISTS = 4
 _SATURATION_PENALTY = 4.0  # or the search learns to exploit clipping
+_QUIETNESS = 0.06  # a third of the input scale must gain 0.3 dB
 _MOST_POLES_FOR_TAPS = 16
 _SCORED_SAMPLES = 1 << 15  # of a long record, in the search; the finalists run on all of it
 
@@ -48,16 +49,21 @@ def refine(
             walks += [_Walk(problem, objective, scaled) for scaled in _scalings(model, problem, number_format, scales)]
     for walk in walks:
         walk.try_nearest(walk.ideal, 1e-10, 4)
-    walks.sort(key=lambda walk: walk.lowest)
-    for walk in walks[: _FINALISTS * thorough]:
-        walk.search()
-    rivals += [walk.best for walk in walks[:_FINALISTS]]
+    loudest = max(walk.scaled.input_scale for walk in walks)
+
+    def handicap(walk: _Walk) -> float:
+        """A quieter input serves other signals worse, so it must gain more than luck could."""
+        return (loudest / walk.scaled.input_scale) ** _QUIETNESS
 
     def final_score(fixed: FixedFilter) -> float:
         saturates = fixed.run(fixed.quantise_input(problem.whole_input)[0])[1] > 0
         return problem.error(Filter(fixed=fixed)) * (_SATURATION_PENALTY if saturates else 1)
 
-    return min(rivals, key=final_score)
+    finalists = sorted(walks, key=lambda walk: walk.lowest * handicap(walk))[:_FINALISTS]
+    for walk in finalists * thorough:
+        walk.search()
+    winner = min(finalists, key=lambda walk: final_score(walk.best) * handicap(walk))
+    return min([winner.best, *rivals], key=final_score)
 
 
 def _float_forms(objective: Objective, bare: Filter, problem: Problem, chip: bool) -> Iterator[Filter]:

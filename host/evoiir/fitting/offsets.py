@@ -83,9 +83,13 @@ def place(model: Filter, x: np.ndarray, d: np.ndarray, skipped: int | None) -> P
             chosen = best
     if chosen.unscored <= first + len(error) // 4:
         return chosen
-    level = mean - fit_start(model, error - d.mean(), step)[0]
-    options = [(mean, constant), (level, d.mean())]
-    level, steady = next((option for option in options if plausible(*option)), (mean, error.mean()))
+
+    def misfit(levels: tuple[float, float]) -> float:
+        left = error + (levels[0] - mean) * step - levels[1]
+        return float(np.mean((left - fit_start(model, left)[2]) ** 2)) * (1 if levels[0] == mean else 1.1)
+
+    options = [(mean, constant), (mean - fit_start(model, error - d.mean(), step)[0], d.mean())]
+    level, steady = min([*(option for option in options if plausible(*option)), (mean, error.mean())], key=misfit)
     return Placement(replace(model, input_offset=level, output_offset=steady), first, slow_start=True)
 
 

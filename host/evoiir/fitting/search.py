@@ -105,6 +105,7 @@ class PoleSearch:
 
     def _explore(self, order: int, around: Candidate, starts: list[Start], patience: float) -> Candidate:
         if around.order == order and (around.cost < EXACT or self.spent):
+            self._note_progress(around)
             return around
         self._widen_for(around)
         # At low orders the exact error is cheap, and it sees narrow minima that a sketch may not.
@@ -126,8 +127,11 @@ class PoleSearch:
             close = [kept for kept in pool[:3] if kept.cost < 1.05 * pool[0].cost]
             polished = self._polish([Start(kept.denominator, kept.delay) for kept in close])
             pool = polished + [Candidate(np.inf, kept.denominator, kept.delay) for kept in pool[len(close) :]]
-        pool[0] = self._release(pool[0], _ROUGH)
-        self._pools[order] = _distinct(pool + self._pools[order])
+        freed = self._release(pool[0], _ROUGH)
+        self._pools[order] = _distinct([freed, *pool, *self._pools[order]])
+        if freed is not pool[0] and self._is_released(freed):  # the delay may have been making up for the limit
+            delays = dict.fromkeys([freed.delay, *self.delays])
+            return self._explore(order, freed, [Start(freed.denominator, delay) for delay in delays], patience)
         self._note_progress(self._pools[order][0])
         return self._pools[order][0]
 
@@ -147,8 +151,10 @@ class PoleSearch:
 
     def _widen_for(self, parent: Candidate) -> None:
         """The filters that come of one whose poles were released have the same freedom."""
-        released = parent.radii.max(initial=0.0) > 1 - 0.99 * (1 - self.landscape.radius)
-        self._radius = self.landscape.widest_radius if released else self.landscape.radius
+        self._radius = self.landscape.widest_radius if self._is_released(parent) else self.landscape.radius
+
+    def _is_released(self, found: Candidate) -> bool:
+        return bool(found.radii.max(initial=0.0) > 1 - 0.99 * (1 - self.landscape.radius))
 
     def _shift_delay(self, targets: Callable[[int], Target], pool: list[Candidate]) -> list[Candidate]:
         """Walks the best filter's delay downhill, in strides that double while they succeed."""
