@@ -6,16 +6,15 @@ from evoiir.exports.subject import Subject
 
 
 def export_verilog(subject: Subject) -> Export:
-    from amaranth.back import verilog
-
     from evoiir_gateware.filtering.fixed_filter import ConstantFilter
+    from evoiir_gateware.verilog import to_verilog
 
     form = integer_form(subject)
     fixed = form.fixed
     module = subject.name.removesuffix("_filter") + "_filter"  # never a keyword
     chained = fixed.structure == "cascade"
     component = ConstantFilter(fixed.format, fixed.direct.tolist(), form.rows, chained, subject.model.delay)
-    body = verilog.convert(component, name=module, emit_src=False, strip_internal_attrs=True)
+    body = to_verilog(component, module)
     return integer_export(
         render("filter.v", subject, form=form, module=module, body=body, latency=component.latency), form, {}
     )

@@ -5,6 +5,7 @@ import unicodedata
 from datetime import UTC, datetime
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_DRESSED_NUMBER = re.compile(r"[-+(.,\N{MINUS SIGN}]{0,2}\d[\d.,'\s]*(e[-+\N{MINUS SIGN}]?\d+)?[^\d:]{0,10}", re.I)
 _MISSING = re.compile(
     r"[-+]?(nan|inf|infinity|∞)|n/?a|null|none|missing|err(or)?|#(n/a|name\?|\S+!)|\?+", re.IGNORECASE
 )
@@ -30,7 +31,12 @@ def is_missing(cell: str) -> bool:
 
 def resembles_number(cell: str) -> bool:
     """True also of "1,234.5", "(2.5)" and "3 mV": their column holds a signal, though one that cannot be read."""
-    return bool(re.match(r"[-+(.\N{MINUS SIGN}]{0,2}\d[^:]*$", cell)) and not _DATE.match(cell)
+    return bool(_DRESSED_NUMBER.fullmatch(cell)) and not _DATE.match(cell)
+
+
+def is_summary(cell: str) -> bool:
+    """The label of a spreadsheet's last rows."""
+    return cell.casefold().strip(' ":') in ("total", "totals", "sum", "mean", "average", "min", "max", "rms", "std")
 
 
 def is_date(cell: str) -> bool:

@@ -50,6 +50,8 @@ def choose_columns(
             f"cannot tell which columns of {table.path} to use: give {options}, by name or number. "
             + _listing(table, axes)
         )
+    if len({re.sub(r"\d+", "0", column.stem) for column in free}) == 1:  # numbered channels go by their numbers
+        free.sort(key=lambda column: [int(number) for number in re.findall(r"\d+", column.stem)])
     return [column or free.pop(0) for column in chosen], axes[0] if axes else None
 
 

@@ -80,5 +80,5 @@ def round_rate(step: float, uncertainty: float) -> float:
     for digits in range(1, 13):
         for rate in (float(f"{1 / step:.{digits}g}"), 1 / float(f"{step:.{digits}g}")):
             if abs(rate * step - 1) <= uncertainty:
-                return float(f"{rate:.14g}")
+                return float(f"{rate:.15g}")
     return 1 / step

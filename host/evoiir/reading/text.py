@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import charset_normalizer
 import numpy as np
 
-from evoiir.reading.cells import DAY, as_number, as_seconds, is_missing, resembles_number
+from evoiir.reading.cells import DAY, as_number, as_seconds, is_missing, is_summary, resembles_number
 from evoiir.reading.stated_rate import rate_in_preamble
 from evoiir.reading.table import BLOCK_ROWS, HEAD_ROWS, Column, Kind, Table, printable
 from evoiir.reading.text_layout import COMMENT_MARKS, find_layout, is_comment
@@ -139,15 +139,17 @@ class TextTable(Table):
             return None
         wanted = list(map(_field, columns))
         # Naming every cell makes NumPy check each row's length, which `usecols` would not.
-        fields = [(f"f{at}", "f8" if f"f{at}" in wanted else "U1") for at in range(self._cells_in_row)]
+        fields = [(f"f{at}", "f8" if f"f{at}" in wanted else "U1" if at else "U9") for at in range(self._cells_in_row)]
         try:
             rows = np.loadtxt(text, fields, comments=None, delimiter=self._layout.dialect.delimiter, ndmin=1, **options)
             is_finite = all(np.isfinite(rows[name]).all() for name in wanted)
         except ValueError:
             return None
         has_more_cells = any((rows[name] > " ").any() for name, _ in fields[self._width :])
-        has_comments = "f0" not in wanted and np.isin(rows["f0"], [mark[0] for mark in COMMENT_MARKS]).any()
-        return rows if is_finite and not has_more_cells and not has_comments else None
+        has_other_rows = "f0" not in wanted and (
+            np.isin(rows["f0"].astype("U1"), [mark[0] for mark in COMMENT_MARKS]).any() or is_summary(rows["f0"][-1])
+        )
+        return rows if is_finite and not has_more_cells and not has_other_rows else None
 
     def _parse_by_cell(
         self, lines: list[str], first: int, columns: Sequence[Column], ending: list[EvoiirError]
@@ -161,7 +163,8 @@ class TextTable(Table):
             cells = dialect.split(line)
             count = len(cells)
             cells += [""] * (self._width - count)
-            if not any(resembles_number(cells[at]) or is_missing(cells[at]) for at in layout.numbers):
+            has_values = any(resembles_number(cells[at]) or is_missing(cells[at]) for at in layout.numbers)
+            if not has_values or is_summary(cells[0]):
                 found = f'"{printable(line)[:40]}" is not a row of numbers' if any(cells) else "the row is empty"
                 ending[:] = ending or [self._fault(number, f"{found}, and more samples follow it")]
                 continue

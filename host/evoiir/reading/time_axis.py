@@ -17,6 +17,7 @@ SECONDS_IN = {
 _TIME_NAME = re.compile(r"(\w+[ _.])?(time|timestamp|zeit|temps|tiempo|tempo|tijd|时间|時間|время)([ _/,]+\w+)?")
 # These also name signals, so the values must agree.
 _LOOSE_TIME_NAME = re.compile(r"(\w+\.)?(t|tout|t[ _/]+\w+|x[-_ ](axis|value)|elapsed|date)")
+_DATE_NAME = re.compile(r"date|datum|fecha|date[ _/]?time")
 _INDEX_NAME = re.compile(r"index|idx|[ikn#]|n[or]\.?|id|row|samples?([ _](number|index|no))?|sequence|unnamed: 0")
 
 
@@ -53,6 +54,8 @@ def _as_axis(column: Column, numbers: list[Column], is_signal: bool, has_order: 
         return Axis(column, units[-1] if units else 1.0)
     if not rises:
         return None
+    if _DATE_NAME.fullmatch(column.stem) and 20_000 < head[0] < 80_000:  # a spreadsheet's count of days
+        return Axis(column, SECONDS_IN["days"])
     if "sequence" in column.words:
         return Axis(column, None)
     if units and (column.stem == "x" or set(column.words) <= set(SECONDS_IN)):

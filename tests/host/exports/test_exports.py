@@ -143,7 +143,7 @@ def check_verilog(folder, model, x):
     tool(folder, "iverilog", "iir.v", "bench.v")
     y = np.array(tool(folder, "vvp", "a.out").split(), int) / fixed.output_scale + model.output_offset
     assert_integers_match(y, made, model, x)
-    tool(folder, "iverilog", "-DIIR_TEST", "iir.v")
+    tool(folder, "iverilog", "-g2012", "-DIIR_TEST", "iir.v")
     assert "PASS" in tool(folder, "vvp", "a.out")
 
 

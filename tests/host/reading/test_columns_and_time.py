@@ -60,6 +60,10 @@ def test_rounded_times_are_even(save, digits, rate):
     assert record.sample_rate == pytest.approx(rate, rel=2e-3 if digits == "%.4f" else 0)
 
 
+def test_a_spreadsheets_dates_count_days(save):
+    assert read(save("Date,a,b", 45_322.5 + COUNT / 1440, X, D, first="%.8f")).sample_rate == pytest.approx(1 / 60)
+
+
 def test_uneven_steps_are_resampled(save):
     times = np.cumsum(np.random.default_rng(1).uniform(0.2, 1.8, len(X))) / 1000
     path = save("time,x,d", times, np.sin(40 * times), np.cos(25 * times))
