@@ -22,6 +22,7 @@ from evoiir.filter import Filter
 from evoiir.fitting import FloatFit, assess, float_fit
 from evoiir.fitting.fits import Automatic, as_source
 from evoiir.fitting.settings import Settings
+from evoiir.fitting.shapes import MOST_CANCELLING, cancellation
 from evoiir.fixed import FixedFilter
 from evoiir.record import Record, Source, Structure
 from evoiir.result import Result
@@ -31,7 +32,7 @@ from evoiir_gateware.spec.preset import Preset
 
 log = logging.getLogger("evoiir")
 _TAP_REACH = 1.5  # times the largest tap of the floating-point fit
-_SIMULATED_PRODUCTS = 10e6  # multiplications a second on a desktop, whatever the number of lanes
+_SIMULATED_PRODUCTS = 25e6  # multiplications a second on a desktop, whatever the number of lanes
 _LONG_WAIT = 60.0  # seconds
 
 
@@ -91,8 +92,8 @@ def adapt(
         search = _plan(guide, asked, breeding, design)
         if device == "sim":
             _warn_if_slow(search, design)
-        run = _Run(opened(), guide, search, Watcher(search.task, search.budget, progress), breeding.name, asked.seed)
-        return run.to_result(refine)
+        ideal, watcher = _ideal(guide, asked), Watcher(search.task, search.budget, progress)
+        return _Run(opened(), guide, ideal, search, watcher, breeding.name, asked.seed).to_result(refine)
 
 
 def _guide(source: Source, asked: Settings, preset: Preset) -> FloatFit:
@@ -106,6 +107,18 @@ def _guide(source: Source, asked: Settings, preset: Preset) -> FloatFit:
         )
     given = {name: getattr(asked, name) for name in ("order", "delay", "holdout", "at_rest", "seed")}
     return float_fit(source, chip_order=preset.max_order, **given)
+
+
+def _ideal(guide: FloatFit, asked: Settings) -> Filter:
+    """What floating point can reach. Where poles crowd, the guide has already given some of that up for headroom."""
+    problem, model = guide.problem, guide.filter
+    if problem.structure is not None and problem.structure.numerator != "full":
+        return model
+    if cancellation(model, problem.u) < MOST_CANCELLING / 4:
+        return model
+    same = {"order": model.order, "delay": problem.delay, "holdout": asked.holdout, "at_rest": asked.at_rest}
+    free = float_fit(problem.source, seed=asked.seed, **same).filter  # type: ignore[arg-type]
+    return min(model, problem.place(free), key=problem.error)
 
 
 def _plan(guide: FloatFit, asked: Settings, breeding: Breeding, preset: Preset) -> ChipSearch | HostSearch:
@@ -135,6 +148,7 @@ class _Run:
 
     device: Device
     guide: FloatFit
+    ideal: Filter
     search: ChipSearch | HostSearch
     watcher: Watcher
     method: str
@@ -171,7 +185,7 @@ class _Run:
         for refined in refinements(task, self.device, found, self.guide.filter) if refine else ():
             self.refined = refined
         kept = self.refined.fixed if self.refined else found
-        if why := shortfall(task.problem, self.guide.filter, kept, refine):
+        if why := shortfall(task.problem, self.ideal, kept, refine):
             self.notes += (why,)
 
     def _found(self) -> FixedFilter:
@@ -184,7 +198,7 @@ class _Run:
         return assess(
             Filter(fixed=self.refined.fixed if self.refined else found),
             problem,
-            float_nmse_db=assess(self.guide.filter, problem).train_nmse_db,
+            float_nmse_db=assess(self.ideal, problem).train_nmse_db,
             method=self.method,
             evaluations=self.watcher.evaluations,
             seed=self.seed,

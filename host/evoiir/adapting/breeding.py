@@ -46,7 +46,7 @@ class ChipBreeding:
             # Few genes converge sooner in a small population, but each half of it has to fill the lanes.
             population = max(48 if genes <= _FEW_GENES else 64, 2 * preset.lanes)
             population = self.population or min(population - population % (2 * preset.lanes), preset.max_population)
-            evaluations = self.evaluations or population * max(6 * genes**2, 64)
+            evaluations = self.evaluations or population * max(10 * genes**2, 64)
         else:
             population = self.population or min(THESIS_POPULATION, preset.max_population)
             evaluations = self.evaluations or METHODS[self.name].evaluations

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evoiir.adapting.task import Task
+from evoiir.chip_rows import genes_of
 from evoiir.record import Structure
 from evoiir_gateware.spec.genome import Gene
 
@@ -17,23 +18,11 @@ def free_genes(structure: Structure) -> int:
 
 def genes_for(task: Task, tap_reach: float | None = None) -> tuple[Gene, ...]:
     """Taps span at least `tap_reach` in the user's units, or else all that a word holds. Poles may lie anywhere."""
-    word, numerator = task.format.coefficient_bits, task.structure.numerator
 
     def bits_for(reach: float) -> int:
-        return int(np.clip(np.ceil(np.log2(2 * reach + 1)), 3, word))
+        return int(np.clip(np.ceil(np.log2(2 * reach + 1)), 3, task.format.coefficient_bits))
 
-    bits = word if tap_reach is None else bits_for(tap_reach * task.tap_unit)
+    bits = task.format.coefficient_bits if tap_reach is None else bits_for(tap_reach * task.tap_unit)
     u_level, d_level = (np.linalg.norm(series) or 1.0 for series in (task.samples.u, task.samples.d))
     start_bits = min(bits_for(_START_REACH * d_level / u_level * (1 << task.format.fraction_bits)), bits)
-
-    def tap(starts_group: bool) -> Gene:
-        return Gene(-1 << bits - 1, bits, start_bits, starts_group)
-
-    reflection, zero = Gene(-1 << word - 1, word), Gene(0)
-    genes = [tap(True) if numerator == "full" else zero]
-    for section in range(task.sections):
-        poles = min(task.structure.order - 2 * section, 2)
-        b0 = Gene(round(task.tap_unit), starts_group=True) if numerator == "unit" else tap(True)
-        b1 = tap(False) if numerator == "full" else zero
-        genes += [[zero, zero, zero, zero], [b0, zero, zero, reflection], [b0, b1, reflection, reflection]][poles]
-    return tuple(genes)
+    return genes_of(task.structure, task.format, bits, start_bits, round(task.tap_unit))

@@ -18,7 +18,8 @@ from evoiir_gateware.spec.genome import WORST_SCORE
 
 _AS_GOOD = 1.01  # 0.04 dB
 _FAR_WORSE = 2.0  # 3 dB
-_EXACT = 1e-6
+_EXACT = 1e-6  # no word length keeps up with an exact fit
+_LEAST_ROOM = 1.5
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,11 @@ class Refined:
 
 
 def with_room(fixed: FixedFilter, problem: Problem) -> FixedFilter:
-    """The same integers, at scales low enough for the whole input. The device has seen only part of it."""
-    while fixed.run(fixed.quantise_input(problem.whole_input)[0])[1]:
-        fixed = replace(fixed, input_scale=fixed.input_scale / 2, output_scale=fixed.output_scale / 2)
+    """The same integers, at scales with room for the whole input and more. The device has seen only part of it, and
+    a search may go right up to saturation.
+    """
+    while fixed.run(fixed.quantise_input(_LEAST_ROOM * problem.whole_input)[0])[1]:
+        fixed = replace(fixed, input_scale=0.8 * fixed.input_scale, output_scale=0.8 * fixed.output_scale)
     return fixed
 
 

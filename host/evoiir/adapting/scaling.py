@@ -17,6 +17,7 @@ _HEADROOMS = 2.0 ** np.arange(5, 1.9, -0.5)  # full scale over the peak of d, fr
 _SECTION_HEADROOM = 2.0
 _TAP_ROOM = 4.0  # the coefficient range over the largest tap
 _NOISE_SHARE = 0.01  # of the error, that rounding may add
+_LOUDEST = 4.0  # the input scale over the one at which its noise equals that of the taps
 _PROBE = 1 << 14
 
 
@@ -86,7 +87,4 @@ class _Noise:
     def best_input(self, output: float, bearable: float) -> float:
         """A quieter input makes the taps larger, and so finer. It is turned down only while that does no harm."""
         balanced = (self.input * output**2 / self.taps) ** 0.25
-        return max(balanced, min(np.sqrt(self.input / (bearable or 1e-300)), _MOST * balanced))
-
-
-_MOST = 4
+        return max(balanced, min(np.sqrt(self.input / (bearable or 1e-300)), _LOUDEST * balanced))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evoiir.adapting.scaling import Scales
+from evoiir.chip_rows import fixed_of, sections_for
 from evoiir.fitting.problem import Problem, decibels
 from evoiir.fixed import FixedFilter
 from evoiir.record import Structure
@@ -71,7 +72,7 @@ class Task:
 
     @property
     def sections(self) -> int:
-        return max((self.structure.order + 1) // 2, 1)
+        return sections_for(self.structure.order)
 
     @property
     def tap_unit(self) -> float:
@@ -85,15 +86,7 @@ class Task:
         return decibels(squares_of(scored) / self.energy)
 
     def filter_of(self, row: NDArray) -> FixedFilter:
-        b0, b1, minus_a2, minus_a1 = row[1:].reshape(-1, 4)[: (self.structure.order + 1) // 2].T
-        ones = np.full(len(b0), 1 << self.format.fraction_bits)
-        return FixedFilter(
-            format=self.format,
-            input_scale=self.scales.input,
-            output_scale=self.scales.output,
-            direct=row[:1],
-            sections=np.column_stack([b0, b1, 0 * ones, ones, -minus_a1, -minus_a2]),
-        )
+        return fixed_of(row, self.structure.order, self.format, self.scales.input, self.scales.output)
 
     def rows_of(self, direct: NDArray, sections: NDArray) -> NDArray:
         """The nearest stable rows to filters in the user's units, whose sections are (b0, b1, a1, a2)."""

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from evoiir.devices.device import Glimpse
 from evoiir.devices.link import Link
 from evoiir_gateware.spec.genome import WORST_SCORE
-from evoiir_gateware.spec.job import Job, Outcome, Samples
+from evoiir_gateware.spec.job import Job, Outcome, Samples, engine_writes
 from evoiir_gateware.spec.memory_map import (
     SIDE_BIT,
     Action,
@@ -25,13 +25,19 @@ _LOOK_SECONDS = 0.05
 
 
 class Controller:
-    """Takes the board's formats and limits from its handshake, and stops whatever an earlier host left running."""
+    """Takes the board's formats and limits from its handshake. What an earlier host left running goes on until there
+    is something to load.
+    """
 
     def __init__(self, link: Link, kind: str) -> None:
         self.link, self.kind = link, kind
         self.identity = link.identity()
         self.preset = self.identity.preset
         self._loaded: Samples | None = None
+
+    def halt(self) -> None:
+        """Stops the board, and forgets which samples it holds."""
+        self._loaded = None
         self.stop()
         self._wait_until_idle()
 
@@ -41,9 +47,8 @@ class Controller:
     def start(self, job: Job) -> None:
         self._job = job
         self._load(job.samples, job.sections)
-        self.link.write(Region.GENE_OFFSETS, 0, (gene.offset for gene in job.genes))
-        self.link.write(Region.GENE_SHAPES, 0, (gene.shape for gene in job.genes))
-        self.link.write(Region.SEARCH, 0, to_words(job.settings))
+        for region, words in engine_writes(job.genes, job.settings).items():
+            self.link.write(region, 0, words)
         self.link.write(Region.ACTION, 0, [Action.SEARCH])
 
     def watch(self) -> Glimpse:
@@ -90,7 +95,10 @@ class Controller:
         return self._table(ScoreTable.CHILDREN, addresses) & WORST_SCORE
 
     def _load(self, samples: Samples, sections: int) -> None:
+        if self.status().busy:  # a busy board ignores writes
+            self.halt()
         if samples is not self._loaded:
+            self._loaded = None
             self.link.write(Region.INPUT, 0, samples.u)
             self.link.write(Region.DESIRED, 0, samples.d)
             self._loaded = samples
