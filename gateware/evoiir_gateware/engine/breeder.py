@@ -70,8 +70,10 @@ class Breeder(wiring.Component):
         # The four parents circle past the memory's address once for each gene. The first is always the member itself.
         parents = [data_register(len(self.winner), f"parent_{number}") for number in range(4)]
         turn = Signal(4)
-        place, is_best = Signal(len(self.winner)), data_register(1, "is_best")
-        storing, child = Signal(), data_register(size.gene_bits, "child")
+        place = Signal(len(self.winner))
+        is_best = data_register(1, "is_best")
+        storing = Signal()
+        child = data_register(size.gene_bits, "child")
         m.d.comb += place.eq(parents[0])
         address = Signal.like(self.peek_at)
         m.d.comb += address.eq(Mux(self.peeking, self.peek_at, Cat(gene, place)))
@@ -90,7 +92,8 @@ class Breeder(wiring.Component):
             crossing = BitStringOperator(size)
             m.d.comb += [crossing.settings.eq(settings), crossing.mutation_rate.eq(self.mutation_rate)]
             operators["bit_string"] = crossing, ~seeding & bit_strings
-        begin, load = Signal(), Signal(4)
+        begin = Signal()
+        load = Signal(4)
         # Registered, as a large memory's output arrives late in its cycle.
         parent, shape = delayed(m, word, 1, "parent"), delayed(m, described["shape"], 1, "shape")
         loading = delayed(m, load, 2, "loading")

@@ -26,7 +26,7 @@ class DifferenceOperator(wiring.Component):
         eighths = data_register(width + 5, "eighths")  # any value out of range, negative too, has a top bit set
         extra, additions = data_register(3, "extra"), data_register(3, "additions")
         partial, keep = data_register(1, "partial"), data_register(1, "keep")
-        forbidden = delayed(m, Cat(self.shape.bits <= bit for bit in range(width)), 1, "forbidden")
+        forbidden = delayed(m, (Const(-1, width) << self.shape.bits)[:width], 1, "forbidden")
         moved = eighths[3:]
         out_of_range = delayed(m, (moved[:width] & forbidden).any() | moved[width:].any(), 1, "out_of_range")
         m.d.comb += self.child.eq(child)

@@ -34,7 +34,7 @@ class Request(Enum):
 
 
 class Scoreboard(wiring.Component):
-    """Serves one `request` at a time, on one comparator.
+    """Serves one `request` at a time, on one comparator. `member` must hold until it is `idle` again.
 
     Each member has two places for a genome, and its `side` says which holds the member and which its child, so that a
     commit flips a bit and copies nothing. `winner` is a member's address with its side on top. After a survey, `lowest`
@@ -89,7 +89,9 @@ class Scoreboard(wiring.Component):
 
         request, rivals = data_register(Request, "request"), data_register(len(settings.tournament), "rivals")
         first, elite = data_register(1, "first"), data_register(size.member_bits, "elite")
+        asked = Signal(Request)
         travelling = Signal(3)
+        m.d.sync += asked.eq(self.request)
         m.d.sync += travelling.eq(travelling >> 1)
 
         def visit(state: str, *changes: Any) -> None:
@@ -102,15 +104,19 @@ class Scoreboard(wiring.Component):
         metropolis = (settings.replacement == Replacement.METROPOLIS) & size.annealing
         m.submodules.lottery = lottery = Lottery()
         selecting = request == Request.SELECT
-        m.d.comb += [lottery.random.eq(self.random), lottery.excess.eq(excess), self.draw.eq(lottery.draw)]
+        m.d.comb += [
+            lottery.random.eq(self.random),
+            lottery.excess.eq(excess),
+            self.draw.eq(lottery.draw & size.bit_strings),
+        ]
         m.d.comb += lottery.pressure.eq(Mux(selecting | (not size.annealing), PROPORTIONAL_PRESSURE, self.pressure))
 
         with m.FSM():
             with m.State("idle"):
-                m.d.comb += self.idle.eq(1)
+                m.d.comb += self.idle.eq(asked == Request.NONE)
                 m.d.sync += Cat(address, table).eq(Mux(self.peeking, self.peek_at, self.member))
-                m.d.sync += [request.eq(self.request), rivals.eq(1), first.eq(1)]
-                with m.Switch(self.request):
+                m.d.sync += [request.eq(asked), rivals.eq(1), first.eq(1)]
+                with m.Switch(asked):
                     with m.Case(Request.LOOK_UP):
                         visit("name")
                     with m.Case(Request.PICK, Request.SELECT):
@@ -157,7 +163,7 @@ class Scoreboard(wiring.Component):
             with m.State("gamble"), m.If(arrived):
                 m.d.comb += lottery.start.eq(size.bit_strings)
                 m.next = "settle"
-            with m.State("settle"), m.If(lottery.idle):
+            with m.State("settle"), m.If(lottery.idle & size.bit_strings):
                 with m.If(selecting & lottery.won):
                     m.next = "name"
                 with m.Elif(selecting):

@@ -52,7 +52,8 @@ class Evaluator(wiring.Component):
         m.submodules.bank = bank = LaneBank(preset)
         wiring.connect(m, player.samples, sequencer.samples)
 
-        waiting, half = Signal(2), data_register(1, "half")
+        waiting = Signal(2)
+        half = data_register(1, "half")
         index = data_register(len(self.last_index), "index")
         m.d.comb += [
             player.window.eq(self.window),

@@ -59,12 +59,14 @@ class Sequencer(wiring.Component):
         m = Module()
         out, sample = self.instruction, self.samples.payload
         b0, b1, a2, a1, direct, square = (Signal(name=name) for name in ("b0", "b1", "a2", "a1", "direct", "square"))
-        last, idle = Signal(), Signal(init=1)
-        section, parity = Signal.like(out.section), Signal()
+        last = Signal()
+        idle = Signal(init=1)
+        section = Signal.like(out.section)
+        parity = Signal()
         slot = data_register(len(out.slot), "slot")
         u0, u1 = (data_register(out.broadcast.shape(), name) for name in ("u0", "u1"))
         minus_d = data_register(out.minus_d.shape(), "minus_d")
-        live, scored, was_live, was_scored = Signal(), Signal(), Signal(), Signal()
+        live, scored, was_live, was_scored = (Signal(name=n) for n in ("live", "scored", "was_live", "was_scored"))
 
         taken = self.samples.valid & self.samples.ready
         first = section == 0

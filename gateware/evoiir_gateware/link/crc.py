@@ -25,7 +25,8 @@ class ByteCrc(wiring.Component):
         m = Module()
         processor = CRC32_ETHERNET(data_width=1).create()
         m.submodules.processor = ResetInserter(self.clear)(processor)
-        bits, left = data_register(8, "bits"), Signal(range(9))
+        bits = data_register(8, "bits")
+        left = Signal(range(9))
         m.d.comb += [processor.data.eq(bits[0]), processor.valid.eq(~self.idle), self.idle.eq(left == 0)]
         m.d.comb += [self.value.eq(processor.crc), self.matches.eq(processor.match_detected)]
         m.d.sync += [bits.eq(bits >> 1), left.eq(left - ~self.idle)]

@@ -36,7 +36,9 @@ class FrameReceiver(wiring.Component):
         m.d.comb += [reading.addr.eq(self.read_at), self.byte.eq(reading.data)]
 
         byte = self.bytes.payload
-        length, started, too_long = Signal(8), Signal(), Signal()
+        length = Signal(8)
+        started = Signal()
+        too_long = Signal()
         run = Signal(8, init=1)  # bytes up to and including the next COBS code
         at_code = run == 1
         m.d.comb += [writing.addr.eq(length), writing.data.eq(Mux(at_code, 0, byte))]

@@ -53,7 +53,8 @@ class Responder(wiring.Component):
         word, part = data_register(len(bus.write_data), "word"), data_register(range(self.word_bytes), "part")
         operation, allowed = data_register(2, "operation"), data_register(1, "allowed")
         pause = data_register(range(READ_CYCLES + 1), "pause")
-        owner, sequence = Signal(16), data_register(8, "sequence")
+        owner = Signal(16)
+        sequence = data_register(8, "sequence")
         m.d.comb += [uart_in.rx.eq(self.rx), self.tx.eq(uart_out.tx), self.active.eq(request.full)]
         m.d.comb += [request.read_at.eq(position), bus.region.eq(region), bus.address.eq(address)]
         m.d.comb += bus.write_data.eq(word)

@@ -30,7 +30,9 @@ class Startup(wiring.Component):
             for address, word in enumerate(words)
         ]
         m.submodules.entries = memory = Memory(shape=layout, depth=1 << index_bits(len(entries)), init=entries)
-        port, count, finished = memory.read_port(), Signal(2 + index_bits(len(entries))), Signal()
+        port = memory.read_port()
+        count = Signal(2 + index_bits(len(entries)))
+        finished = Signal()
         m.d.comb += port.addr.eq(count[2:])
         wiring.connect(m, wiring.flipped(self.host), wiring.flipped(self.bus))
         with m.If(~finished):

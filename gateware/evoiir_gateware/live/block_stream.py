@@ -26,7 +26,9 @@ class BlockStream(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pair, length = (data_register(range(STREAM_SAMPLES + 1), name) for name in ("pair", "length"))
-        second, answering, reading = Signal(), Signal(), Signal(2)
+        second = Signal()
+        answering = Signal()
+        reading = Signal(2)
         address = Signal.like(self.address)
         m.d.comb += address.eq(Mux(self.streaming, Cat(second, pair), self.address))
         value = Mux(self.streaming, Mux(second, self.e, self.y), self.value)

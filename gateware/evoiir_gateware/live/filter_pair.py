@@ -16,7 +16,7 @@ _ROWS = 4
 
 
 class FilterPair(wiring.Component):
-    """Two lanes that run every sample. When `done`, `sum` is the output of the incumbent or, on request, the challenger.
+    """Two lanes that run every sample. When `done`, `sum` is the incumbent's output or, on request, the challenger's.
 
     Both lanes hold the same four rows of coefficients. Row 0 is never written, and gives the silent filter that both
     start as on `forget`. `candidate` writes to a row that neither is using, and `admit` gives that row to the
@@ -52,7 +52,8 @@ class FilterPair(wiring.Component):
         m.d.comb += [sequencer.sections.eq(self.sections), control.instruction.eq(sequencer.instruction)]
         m.d.comb += self.done.eq(control.control.error_valid)
 
-        incumbent, waiting = data_register(1, "incumbent"), Signal()
+        incumbent = data_register(1, "incumbent")
+        waiting = Signal()
         rows = Array(data_register(range(_ROWS), f"row_{number}") for number in range(2))
         used = [(rows[0] == row) | (rows[1] == row) for row in range(_ROWS)]
         spare = delayed(m, Mux(~used[1], 1, Mux(~used[2], 2, 3)), 1, "spare")

@@ -29,7 +29,9 @@ class I2sPath(wiring.Component):
         m = Module()
         bits, divider = self.preset.format.data_bits, i2s_divider(self.preset)
         narrow = bits - I2S_HEADROOM_BITS
-        clock, phase, slot = Signal(range(divider)), Signal(range(12)), Signal(6)
+        clock = Signal(range(divider))
+        phase = Signal(range(12))
+        slot = Signal(6)
         tick = clock == divider - 1
         m.d.sync += clock.eq(Mux(tick, 0, clock + 1))
         falling = tick & (phase == 11)  # of the bit clock; data changes then, and the top bit is in slot 1
@@ -38,7 +40,8 @@ class I2sPath(wiring.Component):
         position, right = slot[:5], slot[5]
         m.d.sync += [self.mclk.eq(phase[0]), self.sclk.eq(phase >= 6), self.lrck.eq(right)]
 
-        line, received = Signal(), data_register(bits, "received")
+        line = Signal()
+        received = data_register(bits, "received")
         m.submodules.synchroniser = cdc.FFSynchronizer(self.from_adc, line)
         # The ADC's bit is guaranteed only until 40 ns after the bit clock rises: this takes the pin a cycle after it.
         taking = delayed(m, (phase == 6) & (clock == 0), 3, "taking")
@@ -50,12 +53,16 @@ class I2sPath(wiring.Component):
 
         # x^31 + x^28 + 1, a bit a slot, so that no two samples share a bit.
         shifter = Signal(31, init=0x2545F491)
-        sending, heard = data_register(narrow, "sending"), Signal()
+        sending = data_register(narrow, "sending")
+        heard = Signal()
         answer = saturate(delayed(m, Mux(right, self.e, self.y), 1, "answer"), narrow)
         with m.If(falling):
             m.d.sync += sending.eq(Mux(position == 0, answer, sending << 1))
             with m.If((position == 0) | (position > I2S_NOISE_BITS)):  # pausing repeats the sign bit
                 m.d.sync += shifter.eq(Cat(shifter[30] ^ shifter[27], shifter))
-        m.d.sync += heard.eq(self.enabled & (heard | self.answered))
+        with m.If(self.enabled & self.answered):
+            m.d.sync += heard.eq(1)
+        with m.Elif(~self.enabled & falling & (position == 0)):  # a word cut short would be a click
+            m.d.sync += heard.eq(0)
         m.d.sync += self.to_dac.eq(heard & Mux(self.noise & ~right, shifter[0], sending[-1]))
         return m

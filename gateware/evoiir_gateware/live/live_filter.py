@@ -84,6 +84,9 @@ class LiveFilter(wiring.Component):
         loud = delayed(m, magnitude > settings.silence, 1, "loud")
         adapting = delayed(m, heard.all() & ~settings.hold & ~stopping, 1, "adapting")
         window_start = (samples - self.window.samples)[:address_bits]
+        has_window = delayed(m, samples[:address_bits] == self.window.samples[:address_bits], 1, "has_window")
+        has_settled = delayed(m, into_hop == settings.settle[:address_bits], 1, "has_settled")
+        has_hop = delayed(m, into_hop == settings.hop[:address_bits], 1, "has_hop")
         level = symbol_level(self.preset.format)
         with m.If(self.stop):
             m.d.sync += stopping.eq(1)
@@ -116,8 +119,10 @@ class LiveFilter(wiring.Component):
                     m.next = "await d"
             with m.State("await d"):
                 m.d.sync += d.eq(self.word)
-                with m.If(self.has_d | stopping):
+                with m.If(self.has_d):
                     m.next = "filter"
+                with m.Elif(stopping):
+                    m.next = "await u"
             with m.State("filter"):
                 m.d.comb += [pair.samples.valid.eq(1), pair.samples.payload.live.eq(1)]
                 m.next = "decide"
@@ -137,13 +142,15 @@ class LiveFilter(wiring.Component):
                 with m.If(self.writable):
                     m.d.comb += self.sample.d.eq(1)
                     m.d.sync += samples.eq(samples + 1)
-                    m.next = "count"
+                    m.next = "stored"
+            with m.State("stored"):
+                m.next = "count"
             with m.State("count"):
-                with m.If(samples[:address_bits] == self.window.samples[:address_bits]):
+                with m.If(has_window):
                     m.d.sync += filled.eq(1)
-                with m.If(into_hop == settings.settle[:address_bits]):
+                with m.If(has_settled):
                     m.d.sync += on_trial.eq(1)
-                with m.If(into_hop == settings.hop[:address_bits]):
+                with m.If(has_hop):
                     m.next = "judge"
                 with m.Else():
                     m.next = "await u"

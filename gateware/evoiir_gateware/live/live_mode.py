@@ -30,7 +30,8 @@ def add_live_mode(
         inner, outer = getattr(i2s, name), getattr(pins, name)
         m.d.comb += outer.eq(inner) if member.flow == member.flow.Out else inner.eq(outer)
 
-    for source, path in {Source.UART: stream, Source.I2S: i2s}.items():
+    paths: dict[Source, Any] = {Source.UART: stream, Source.I2S: i2s}
+    for source, path in paths.items():
         m.d.comb += path.enabled.eq(delayed(m, live.running & (settings.source == source), 1, f"{source.name}_on"))
         m.d.comb += Cat(path.answered, path.y, path.e).eq(Cat(live.answered, live.y, live.e))
     m.d.comb += live.word.eq(Mux(settings.source == Source.I2S, i2s.word, stream.word))

@@ -21,8 +21,8 @@ def breeding_cycles(preset: Preset, settings: SearchSettings) -> int:
     genes, bits, half_size = settings.last_gene + 1, preset.format.coefficient_bits, settings.last_index + 1
     draw = 5 if half_size.bit_count() == 1 else 9
     genome = genes * (10 + max(bits, 10)) + genes // 4 * 2 * bits
-    child = genome + max(draw * (settings.tournament + 2) + 18, 28)
-    return half_size * (child + 12 + 2 * 4) + genome + 30
+    child = genome + max(draw * (settings.tournament + 2) + 22, 32)
+    return half_size * (child + 13 + 2 * 4) + genome + 30
 
 
 def search_cycles(preset: Preset, window: Window, settings: SearchSettings) -> int:
