@@ -1,5 +1,6 @@
 """The `evoiir` command."""
 
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -30,6 +31,7 @@ def evoiir() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # walking numba's objects, during its import and again at exit, would take 0.4 s
     log = logging.getLogger("evoiir")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -38,3 +40,5 @@ def main() -> None:
     except (EvoiirError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()
