@@ -102,9 +102,9 @@ class _Transfers(Controller):
     """Leaves the polling out of the link's counts, as the chip works meanwhile."""
 
     def watch(self) -> Glimpse:
-        counts = self.link.exchanges, self.link.line_bytes
+        counts = self.link.round_trips, self.link.line_bytes
         glimpse = super().watch()
-        self.link.exchanges, self.link.line_bytes = counts
+        self.link.round_trips, self.link.line_bytes = counts
         return glimpse
 
 
@@ -115,9 +115,9 @@ def link_share() -> Iterator[Row]:
         link = Link(port)
         result = search(4, 4096, device=_Transfers(link, "sim"), population=64, evaluations=256)
     searching = result.device["cycles"] / result.evaluations * 200_000 / preset.clock_hz
-    moving = link.exchanges * 0.016 + link.line_bytes * 10 / preset.baud
+    moving = link.round_trips * 0.016 + link.line_bytes * 10 / preset.baud
     share = moving / (moving + searching)
-    traffic = f"{link.exchanges} round trips, {link.line_bytes:,} bytes"
+    traffic = f"{link.round_trips} round trips, {link.line_bytes:,} bytes"
     measured = f"{share:.1%} ({traffic}: {moving:.2f} s beside {searching:.1f} s)"
     yield Row("loading and reading back, of 200,000 evaluations", measured, "10%", share < 0.1)
 

@@ -11,7 +11,9 @@ from evoiir_boards.chips.ice40_multipliers import multiplier_fmax
 from evoiir_gateware.errors import EvoiirError
 
 # The large single-port RAMs have no initial contents, and Yosys uses them only when told to.
-AFTER_READ = f'setattr -set ram_style "huge" a:one_port; {PREPARE_MEMORIES}; setparam -set INIT 1\'bx a:one_port'
+_MEMORIES = f'setattr -set ram_style "huge" a:one_port; {PREPARE_MEMORIES}; setparam -set INIT 1\'bx a:one_port'
+# A wire on a full UP5K takes about 2.5 ns. With its own far lower guess, ABC9 saves cells by making logic deep.
+AFTER_READ = f"{_MEMORIES}; scratchpad -set synth_ice40.abc9.W 2500"
 SYNTHESIS_OPTIONS = "-dsp -spram -device u"
 _FILTER_STEPS_HZ = (17e6, 26e6, 44e6, 66e6, 101e6)
 

@@ -4,16 +4,16 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 import serial
 from numpy.typing import NDArray
 
-from evoiir.devices.round_trips import RoundTrips
+from evoiir.devices.pace import Pace
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.frames import (
     ANSWER,
-    CRC_BYTES,
     HEADER,
     MAX_DATA_BYTES,
     MAX_FRAME_BYTES,
@@ -27,8 +27,10 @@ from evoiir_gateware.spec.memory_map import Region
 
 PATIENCE = 5.0  # seconds without an answer before a board counts as gone
 # Time alone is no proof: it passes while the host sleeps, and a slow board on a bad line gets few tries in it.
-_LEAST_TRIES_TO_FIND, _LEAST_TRIES = 4, 16
+_LEAST_TRIES_TO_FIND, _LEAST_TRIES = 4, 12
 _LEAST_DATA_BYTES = 60  # a group of registers always fits one frame
+_BURST_FRAMES = 12  # their answers fit a serial driver's 4 kB buffer
+_EMPTY_FRAME_BYTES = len(encode_frame(bytes(HEADER.size)))
 _READ_WAIT = 0.005
 
 
@@ -57,10 +59,25 @@ class FrameReader:
         return [frame for frame in map(decode_frame, ended) if frame]
 
 
+@dataclass
+class _Request:
+    header: Header
+    frame: bytes
+    answer_bytes: int
+    answer: bytes | None = None
+
+    @property
+    def pause(self) -> bytes:
+        """The board is deaf until it has answered. These zeros fill that time, so the next frame need not wait for
+        the answer to cross USB. They suit 12 or more clocks a bit; with fewer, frames are lost and sent again.
+        """
+        return bytes(self.answer_bytes * 5 // 4 + len(self.frame) // 16 + 4)
+
+
 class Link:
     """Claims the board, then reads and writes its words. Without `claim` it only reads, and disturbs no other host.
 
-    `exchanges`, `repeats` and `line_bytes` count requests, requests sent again, and bytes in both directions.
+    `round_trips`, `repeats` and `line_bytes` count waits for answers, frames sent again, and bytes both ways.
     """
 
     def __init__(self, port: serial.SerialBase, *, claim: bool = True, patience: float = PATIENCE) -> None:
@@ -68,12 +85,12 @@ class Link:
         with self._port_in_use():
             port.timeout = _READ_WAIT
         self._session, self._sequence = secrets.randbelow(0xFFFF) + 1, secrets.randbelow(256)
-        self._reader, self._round_trips = FrameReader(), RoundTrips()
-        self.exchanges = self.repeats = self.line_bytes = 0
+        self._reader, self._pace = FrameReader(), Pace()
+        self.round_trips = self.repeats = self.line_bytes = 0
         self.word_bytes, self._data_bytes = 2, MAX_DATA_BYTES
         if claim:
-            self._exchange(Operation.CLAIM)
-        self.word_bytes = len(self._exchange(Operation.READ, Region.IDENTITY, words=1))
+            self._exchange([self._request(Operation.CLAIM)])
+        self.word_bytes = len(self._exchange([self._request(Operation.READ, Region.IDENTITY, slice(0, 1))])[0])
 
     def identity(self) -> Identity:
         content = self.read(Region.IDENTITY, 0, IDENTITY_BYTES // 2).astype("<u2").tobytes()
@@ -92,28 +109,26 @@ class Link:
         self.scatter(region, address + np.arange(len(values)), values)
 
     def gather(self, region: Region, addresses: NDArray) -> NDArray[np.int64]:
-        """Words between the wanted ones are read too, as bytes cost less than round trips."""
+        """Words between the wanted ones are read too, as bytes cost less than frames."""
         words = np.zeros(addresses.max() + 1, np.int64)
-        for start, stop in self._spans(addresses):
-            parts = np.frombuffer(self._exchange(Operation.READ, region, start, stop - start), np.uint8)
-            words[start:stop] = parts.reshape(-1, self.word_bytes) @ 256 ** np.arange(self.word_bytes)
+        for spans in self._bursts(addresses):
+            answers = self._exchange([self._request(Operation.READ, region, span) for span in spans])
+            for span, answer in zip(spans, answers, strict=True):
+                parts = np.frombuffer(answer, np.uint8).reshape(-1, self.word_bytes)
+                words[span] = parts @ 256 ** np.arange(self.word_bytes)
         return words[addresses]
 
     def scatter(self, region: Region, addresses: NDArray, values: NDArray) -> None:
-        """Words between the given ones may be set to zero."""
+        """Words between the given ones may be set to zero.
+
+        What fits one frame is written exactly once. The frames of a longer write may land twice and in any order,
+        which makes no difference to a memory.
+        """
         words = np.zeros(addresses.max() + 1, "<i8")
         words[addresses] = values
         parts = words.view(np.uint8).reshape(-1, 8)[:, : self.word_bytes]
-        for start, stop in self._spans(addresses):
-            self._exchange(Operation.WRITE, region, start, stop - start, parts[start:stop].tobytes())
-
-    def _spans(self, addresses: NDArray) -> Iterator[tuple[int, int]]:
-        """The fewest frames that cover the addresses."""
-        left = np.unique(addresses)
-        while len(left):
-            count = np.searchsorted(left, left[0] + self._data_bytes // self.word_bytes)
-            yield int(left[0]), int(left[count - 1]) + 1
-            left = left[count:]
+        for spans in self._bursts(addresses):
+            self._exchange([self._request(Operation.WRITE, region, span, parts[span].tobytes()) for span in spans])
 
     def wait(self, seconds: float) -> None:
         """Waits by listening, which is also when a simulated board runs."""
@@ -121,47 +136,74 @@ class Link:
         while time.monotonic() < deadline:
             self._frames()
 
-    def _exchange(self, operation: int, region: int = 0, address: int = 0, words: int = 0, data: bytes = b"") -> bytes:
+    def _bursts(self, addresses: NDArray) -> Iterator[list[slice]]:
+        """The fewest frames that cover the addresses, in groups that share a round trip."""
+        left = np.unique(addresses)
+        while len(left):
+            spans: list[slice] = []
+            while len(left) and len(spans) < _BURST_FRAMES:
+                count = np.searchsorted(left, left[0] + self._data_bytes // self.word_bytes)
+                spans.append(slice(int(left[0]), int(left[count - 1]) + 1))
+                left = left[count:]
+            yield spans
+
+    def _request(self, operation: Operation, region: int = 0, span: slice = slice(0, 0), data: bytes = b"") -> _Request:
         self._sequence = (self._sequence + 1) % 256
-        header = Header(operation, self._session, self._sequence, region, address, words)
-        request = encode_frame(HEADER.pack(*header) + data)
-        size = 2 * (HEADER.size + CRC_BYTES) + words * self.word_bytes
-        give_up = time.monotonic() + self.patience + 4 * self._round_trips.expected(size)
-        least_tries = _LEAST_TRIES if self.exchanges else _LEAST_TRIES_TO_FIND
+        words = span.stop - span.start
+        header = Header(operation, self._session, self._sequence, region, span.start, words)
+        answer_bytes = _EMPTY_FRAME_BYTES + (operation == Operation.READ) * words * self.word_bytes
+        return _Request(header, encode_frame(HEADER.pack(*header) + data), answer_bytes)
+
+    def _exchange(self, requests: list[_Request]) -> list[bytes]:
+        repeats_before = self.repeats
+        while unanswered := [request for request in requests if request.answer is None]:
+            self._ask_until_answered(unanswered)
+        # On a bad line frames get shorter, as fewer of those are hit.
+        if self.repeats - repeats_before > len(requests):
+            self._data_bytes = max(self._data_bytes // 2, _LEAST_DATA_BYTES)
+        elif self.repeats == repeats_before:
+            self._data_bytes = min(self._data_bytes + 8 * len(requests), MAX_DATA_BYTES)
+        return [request.answer or b"" for request in requests]
+
+    def _ask_until_answered(self, requests: list[_Request]) -> None:
+        """Returns once any of them has its answer."""
+        burst = b"".join(request.frame + request.pause for request in requests[:-1]) + requests[-1].frame
+        size = len(requests[0].frame) + requests[0].answer_bytes
+        give_up = time.monotonic() + self.patience + 4 * self._pace.expected(size)
+        least_tries = _LEAST_TRIES if self.round_trips else _LEAST_TRIES_TO_FIND
         sent: list[float] = []
-        heard = -self.line_bytes
-        for wait in self._round_trips.waits(size):
+        bytes_before = self.line_bytes
+        for wait in self._pace.waits(size):
             if len(sent) >= least_tries and time.monotonic() > give_up:
                 break
             sent.append(time.monotonic())
-            self._send(request)
-            answer = self._answer_to(header, deadline=sent[-1] + wait)
-            if answer is not None:
-                self._round_trips.note(size, sent, time.monotonic())
-                self._count(repeats=len(sent) - 1)
-                return answer
-        heard += self.line_bytes - len(sent) * len(request)
-        raise NoAnswerError(self._port.name, heard)
+            self._send(burst)
+            for request in self._listen(requests, wait):
+                if request is requests[0]:
+                    self._pace.note(size, sent, time.monotonic())
+            missing = sum(request.answer is None for request in requests)
+            self.repeats += missing
+            if missing < len(requests):
+                self.round_trips += 1
+                return
+        raise NoAnswerError(self._port.name, heard=self.line_bytes - bytes_before - len(sent) * len(burst))
 
-    def _count(self, repeats: int) -> None:
-        """On a bad line frames get shorter, as fewer of those are hit."""
-        self.exchanges, self.repeats = self.exchanges + 1, self.repeats + repeats
-        if repeats > 1:
-            self._data_bytes = max(self._data_bytes // 2, _LEAST_DATA_BYTES)
-        elif not repeats:
-            self._data_bytes = min(self._data_bytes + 8, MAX_DATA_BYTES)
-
-    def _answer_to(self, header: Header, deadline: float) -> bytes | None:
-        """Answers to earlier requests are passed over. A host that was held up still reads what came meanwhile."""
-        while True:
-            late = time.monotonic() > deadline
+    def _listen(self, requests: list[_Request], wait: float) -> Iterator[_Request]:
+        """Each request as it gets its answer, until the last one has or none has for `wait` seconds."""
+        expected = {
+            request.header._replace(operation=request.header.operation | ANSWER): request for request in requests
+        }
+        deadline = time.monotonic() + wait
+        while requests[-1].answer is None:
+            late = time.monotonic() > deadline  # a host that was held up still reads what came meanwhile
             for frame in self._frames():
-                answer = Header(*HEADER.unpack_from(frame))
-                if answer == header._replace(operation=header.operation | ANSWER, session=answer.session):
-                    self._check_owner(answer.session)
-                    return frame[HEADER.size :]
+                header = Header(*HEADER.unpack_from(frame))
+                if request := expected.pop(header._replace(session=self._session), None):
+                    self._check_owner(header.session)
+                    request.answer, deadline, late = frame[HEADER.size :], time.monotonic() + wait, False
+                    yield request
             if late:
-                return None
+                return
 
     def _check_owner(self, session: int) -> None:
         if self._claims and session != self._session:

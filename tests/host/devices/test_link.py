@@ -28,9 +28,9 @@ from evoiir_sim.relay import FAULT_KINDS, Damage, Faults, Relay
 contents = st.binary(min_size=HEADER.size, max_size=MAX_FRAME_BYTES - CRC_BYTES)
 GENES = (Gene(-4096, 13, starts_group=True), *[Gene(-4096, 13)] * 4)
 JOB = Job(
-    Samples(*np.random.default_rng(0).integers(-3000, 3000, (2, 150)).astype(np.int32)),
+    Samples(*np.random.default_rng(0).integers(-3000, 3000, (2, 250)).astype(np.int32)),
     GENES,
-    SearchSettings(last_index=3, last_gene=4, genome_bits=65, steps=12, seed=7),
+    SearchSettings(last_index=3, last_gene=4, genome_bits=65, steps=6, seed=7),
 )
 ENDLESS = replace(JOB, settings=replace(JOB.settings, steps=10_000_000))
 
@@ -107,6 +107,16 @@ def test_answers_that_come_after_a_repeat_are_passed_over(cable):
     assert link.repeats
 
 
+def test_long_transfers_share_round_trips(monkeypatch):
+    monkeypatch.setattr("evoiir.devices.pace._SLACK", 30.0)  # so a repeat can only mean a frame that the board missed
+    with SimulatedPort(find_preset("icebreaker")) as port:
+        link = Link(port)
+        before = link.round_trips
+        link.write(Region.INPUT, 0, range(1400))
+        assert link.identity().preset == port.preset
+    assert (link.round_trips - before, link.repeats) == (2, 0)
+
+
 def test_a_reset_is_noticed(cable, device):
     if device != "sim":
         pytest.skip("only a finger can reset a real board")
@@ -129,12 +139,13 @@ def test_unplugging_is_noticed(cable):
 
 
 @pytest.mark.parametrize("kind", ["drop", "flip"])
-def test_a_dead_line_ends_in_an_error(cable, kind):
+def test_a_dead_line_ends_in_an_error(cable, kind, monkeypatch):
+    monkeypatch.setattr("evoiir.devices.link._LEAST_TRIES", 3)
     with cable() as (relay, port):
         link = Link(port)
         relay.faults, link.patience = Faults(1.0, (kind,)), 0.1
         with pytest.raises(NoAnswerError, match=f"no answer from a board on {relay.name}: run `evoiir doctor`"):
-            link.identity()
+            link.read(Region.STATUS, 0, 1)
 
 
 def test_an_echo_is_no_answer():

@@ -1,5 +1,6 @@
 """How long to wait for an answer before asking again."""
 
+import math
 from collections.abc import Iterator
 
 _FIRST_GUESS = 0.05  # seconds, as are all below
@@ -7,7 +8,7 @@ _SLACK = 0.01  # for the operating system's scheduler
 _LONGEST_WAIT = 0.5
 
 
-class RoundTrips:
+class Pace:
     """Learns a link's pace, for each size of exchange apart.
 
     Over USB all sizes take about as long, 1 to 16 ms. On a simulated board time goes with the bytes, up to seconds.
@@ -15,6 +16,7 @@ class RoundTrips:
 
     def __init__(self) -> None:
         self._seconds: dict[int, float] = {}  # by the bit length of the size
+        self._quickest: dict[int, float] = {}  # of answers to a first try, which cannot be mistaken
 
     def expected(self, size: int) -> float:
         """For a size not met yet, the longest that the others allow."""
@@ -30,13 +32,13 @@ class RoundTrips:
         wait = 2 * expected + _SLACK
         while True:
             yield wait
-            wait = min(1.5 * wait, _LONGEST_WAIT + 4 * expected)
+            wait = min(1.5 * wait, max(_LONGEST_WAIT, 3 * expected))
 
     def note(self, size: int, sent: list[float], answered: float) -> None:
         """`sent` holds the time of each try. An answer that is too quick for the last try belongs to the one before."""
-        expected = self.expected(size)
-        seconds = answered - sent[-1]
-        if len(sent) > 1 and seconds < expected / 2:
-            seconds = min(answered - sent[-2], 2 * expected)
-        before = self._seconds.get(size.bit_length(), seconds)
-        self._seconds[size.bit_length()] = max(seconds, 0.75 * before + 0.25 * seconds)
+        rank, seconds = size.bit_length(), answered - sent[-1]
+        if len(sent) == 1:
+            self._quickest[rank] = min(seconds, self._quickest.get(rank, seconds))
+        elif seconds < 0.8 * self._quickest.get(rank, min(self._quickest.values(), default=math.inf)):
+            seconds = min(answered - sent[-2], 2 * self.expected(size))
+        self._seconds[rank] = max(seconds, 0.75 * self._seconds.get(rank, seconds) + 0.25 * seconds)
