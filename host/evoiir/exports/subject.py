@@ -28,7 +28,7 @@ class Subject:
     @cached_property
     def plain(self) -> Filter:
         """The model in floating point, without its delay and offsets."""
-        return Filter(direct=self.model.direct, sections=self.model.sections, structure=self.model.structure)
+        return self.model.bare()
 
     @property
     def arranged(self) -> Filter:

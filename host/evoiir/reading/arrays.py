@@ -1,4 +1,4 @@
-"""NumPy and MATLAB files. Each vector is a column, and so is each channel of a matrix."""
+"""NumPy and MATLAB files, and text with a signal in each row. Each vector, or channel of a matrix, is a column."""
 
 import math
 import re
@@ -48,7 +48,7 @@ class ArrayTable(Table):
 
     def _load(self) -> list[tuple[str, np.ndarray, Kind]]:
         try:
-            variables = dict(_flattened("", _LOADERS[self.path.suffix.lower()](self.path)))
+            variables = dict(_flattened("", _LOADERS.get(self.path.suffix.lower(), _load_rows)(self.path)))
         except (EvoiirError, MemoryError):
             raise
         except Exception as error:  # these libraries report a damaged file in many ways
@@ -96,6 +96,13 @@ def _load_mat(path: Path) -> Any:
         found = {name: data for name, data in found.items() if data.attrs.get("MATLAB_class") != b"char"}
         _check_size(path, sum(data.nbytes for data in found.values()))
         return {name.replace("/", "."): data[()].T for name, data in found.items()}
+
+
+def _load_rows(path: Path) -> np.ndarray:
+    _check_size(path, path.stat().st_size)
+    text = path.read_text("utf-8-sig")
+    text = text.replace(",", ".") if ";" in text and "." not in text else text
+    return np.loadtxt(re.sub(r"(?<=[^\s,;]) *[,;]", " ", text).splitlines())
 
 
 _LOADERS: dict[str, Callable[[Path], Any]] = {

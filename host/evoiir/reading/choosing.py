@@ -26,7 +26,7 @@ def choose_columns(
     named = [column for column in table.columns if any(name.fullmatch(column.stem) for name in _USUAL_NAMES.values())]
     # Oscilloscopes and plotting programs call their time axis X. Beside a d, it is an input.
     has_d = any(column.stem == "d" for column in named)
-    named = [column for column in named if column.stem != "x" or has_d or len(table.columns) == 2]
+    named = [column for column in named if column.stem != "x" or has_d]
     axes = find_axes(table, [column for column in chosen if column] + named)
     not_signals = [axis.column for axis in axes]
     for (role, _), column in zip(wanted, chosen, strict=True):

@@ -1,5 +1,6 @@
 """Opens a file as the kind of table that its name says."""
 
+import re
 from pathlib import Path
 
 from evoiir.reading.table import Table
@@ -23,10 +24,18 @@ def open_table(name: str | Path, at_once: bool = False) -> Table:
         from evoiir.reading.audio import AudioTable
 
         return AudioTable(path)
-    if path.suffix.lower() in ARRAY_SUFFIXES:
+    if path.suffix.lower() in ARRAY_SUFFIXES or _has_signals_in_rows(path):
         from evoiir.reading.arrays import ArrayTable
 
         return ArrayTable(path)
     from evoiir.reading.text import TextTable
 
     return TextTable(path, at_once)
+
+
+def _has_signals_in_rows(path: Path) -> bool:
+    """As when row vectors are saved as text: a few long rows, or one too long to be a row of any table."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = [line for line in file.read(1 << 16).splitlines() if line.strip() and not line.startswith("#")]
+    least = 3 if len(lines) == 1 else 16
+    return 0 < len(lines) < 8 and bool(re.match(rf"(?:[\s,;]*+[-+.\d][-+.\deE]*+){{{least}}}", lines[0]))

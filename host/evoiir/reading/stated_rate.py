@@ -5,14 +5,17 @@ import re
 from evoiir.reading.cells import as_number
 
 RATE_NAME = r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|fs|sr|rate"
-INTERVAL_NAME = r"sampl(?:e|ing)[ _]?(?:interval|period|time)|(?:[xt][ _]?)?inc(?:rement)?|delta[ _]?[xt]|dt|ts"
+INTERVAL_NAME = (
+    r"sampl(?:e|ing)[ _]?(?:interval|period|time)|(?:[xt][ _]?)?inc(?:rement)?|delta[ _]?[xt]|interval|dt|ts"
+)
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 _PREFIX = f"[{''.join(_PREFIXES)}]?"
+_UNIT = r"(?i:hz|(?:s|sa|samples)/s|sps|s|sec|seconds?)"
 _STATEMENT = re.compile(
     rf"(?:^|[,;\t#%*!/])\s*\"?(?i:(?P<rate>{RATE_NAME})|{INTERVAL_NAME})"
-    rf"(?:\s*[(\[](?P<bracketed>{_PREFIX})(?i:hz|s|sa?/s|sps|sec)[)\]])?[\s\":=,;]+"
-    rf"(?P<value>\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[\s\",;]*"
-    rf"(?:(?P<prefix>{_PREFIX})(?i:hz|s|sa?/s|sps|sec|seconds?)\b|(?![ ]*[\w.]*[^\W\d]\w*\s*$)|$)"
+    rf"(?:\s*[(\[](?P<bracketed>{_PREFIX}){_UNIT}[)\]])?[\s\":=,;]+"
+    rf"(?P<value>(?>\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?))"
+    rf"(?:[\s\",;]*(?P<prefix>{_PREFIX}){_UNIT}\b|[ \"]*(?:[,;\t]|$))"
 )
 
 

@@ -58,6 +58,14 @@ def find_layout(lines: list[str]) -> Layout:
     width = Counter(len(_trimmed(row)) for row in rows).most_common(1)[0][0]
     first_line = _find_first_row(lines, dialect, numbers)
     header = _find_header(lines[:first_line], dialect, numbers, width)
+    names = dialect.split(lines[first_line - 1]) if first_line else []
+    if (
+        dialect.delimiter == ","
+        and 1 < len(names) == width / 2
+        and all(name[:1].isalpha() for name in names)
+        and "." not in "".join(body)
+    ):
+        raise EvoiirError("its commas seem to mark both decimals and columns: save it with semicolons between columns")
     row_names = [_cell(dialect.split(line), 0) for line in lines[first_line : first_line + 3]]
     if row_names in (["1", "2", "3"], ["0", "1", "2"]):  # R leaves the header a cell short, for its row numbers
         header = [["", *row] if len(row) == width - 1 else row for row in header]
@@ -77,7 +85,10 @@ def _find_dialect(body: list[str], lines: list[str]) -> Dialect:
     if _is_one_column_with_decimal_commas(body, lines):
         return Dialect(None, ",")
     present = [mark for mark in "\t;|," if 2 * sum(mark in line for line in body) > len(body)]
-    separated = [Dialect(mark, decimal) for mark in present for decimal in ".,"]
+    # Whole numbers, as in a silent start, do not show the decimal mark. Semicolons go with commas.
+    has_points, is_silent = "." in "".join(body), not re.search("[1-9]", "".join(body))
+    marks = {mark: ",." if mark != "," and not has_points and (mark == ";" or is_silent) else ".," for mark in present}
+    separated = [Dialect(mark, decimal) for mark in present for decimal in marks[mark]]
     spaced = [Dialect(None, decimal) for decimal in ".,"]
     if separated:
         spaced = list(filter(is_all_numbers, spaced))

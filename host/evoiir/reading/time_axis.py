@@ -47,7 +47,8 @@ def _as_axis(column: Column, numbers: list[Column], is_signal: bool, has_order: 
     units = [SECONDS_IN[word] for word in column.words if word in SECONDS_IN]
     head = column.head[np.isfinite(column.head)]
     steps = np.diff(head)
-    rises = len(steps) > 1 and head[-1] > head[0] and np.mean(steps >= 0) > 0.9
+    # Rounded times repeat, but they take many values. A step input takes few.
+    rises = np.count_nonzero(steps > 0) > max(min(30, 0.8 * len(steps)), 1) and np.mean(steps >= 0) > 0.9
     if column.kind == "clock":
         return Axis(column, 1.0)
     if _TIME_NAME.fullmatch(column.stem) and (rises or column.stem in ("time", "timestamp")):

@@ -20,10 +20,7 @@ def wants_log_frequency(model: Filter) -> bool:
 
 def response_panels(model: Filter, source: Source | None, sample_rate: float | None) -> list[Panel]:
     """Frequencies here are in cycles per sample until they are drawn."""
-    rate, undelayed = (
-        sample_rate or 1.0,
-        Filter(direct=model.direct, sections=model.sections, structure=model.structure),
-    )
+    rate = sample_rate or 1.0
     seen_at, seen, trusted = _seen_response(model, source)
     is_log = wants_log_frequency(model)
     slowest = np.abs(np.log(model.poles[model.poles != 0] + 0j)).min(initial=1.0) / (2 * np.pi)
@@ -33,7 +30,7 @@ def response_panels(model: Filter, source: Source | None, sample_rate: float | N
     grid = np.geomspace(lowest, 0.5, 900) if is_log else np.linspace(0, 0.5, 900)
     # Sharp peaks fall between the points of any grid.
     grid = np.union1d(grid, np.clip(np.abs(np.angle(model.poles)) / (2 * np.pi), grid[0], 0.5))
-    response = undelayed.frequency_response(grid)
+    response = model.bare().frequency_response(grid)
     label = "estimated from the data" if isinstance(source, Record) else "measured"
 
     def draw(axes: Axes, modelled: np.ndarray, measured: np.ndarray | None) -> None:

@@ -36,7 +36,7 @@ def test_bad_choices(save, x, d, cause):
         read(save("time,a,b", COUNT / 50, X, D), x=x, d=d)
 
 
-@pytest.mark.parametrize("header", ["", "time,level", "n,level", "when,level"])
+@pytest.mark.parametrize("header", ["", "time,level", "n,level", "x,y", "when,level"])
 def test_time_is_never_the_input(save, header):
     with pytest.raises(EvoiirError, match="does not hold two signals"):
         read(save(header, COUNT, D))
@@ -45,6 +45,11 @@ def test_time_is_never_the_input(save, header):
 def test_a_ramp_is_the_input_where_the_user_says_so(save):
     assert np.array_equal(read(save("x,d", COUNT, D)).x, COUNT)
     assert np.array_equal(read(save("", COUNT, D), x=1).x, COUNT)
+
+
+@pytest.mark.parametrize("header", ["", "CH1,CH2", "n,T"])
+def test_a_step_is_no_clock(save, header):
+    assert np.array_equal(read(save(header, COUNT > 400, D)).x, COUNT > 400)
 
 
 def test_a_rising_temperature_is_no_clock(save):

@@ -53,6 +53,8 @@ LAYOUTS = {
     "totals below": ("run,a,b\n" + rows("warm,{x},{d}") + "Total,1.5,2.5\nMean,0.1,0.2\n", None),
     "numbers in remarks": ("a,b,remark\n" + rows('{x},{d},"16 °C, 22 µm"'), None),
     "channels out of order": ("CH10,CH2\n" + rows("{d},{x}"), None),
+    "a signal in each row": (f"{', '.join(map(str, X))}\n{', '.join(map(str, D))}\n", None),
+    "other rates and times": ("Rate: 100 ppm\nSample time: 12:30\nSample rate: 48 000 Hz\n" + PLAIN, None),
     "pandas": (",a,b\n" + rows("{n},{x},{d}"), None),
     "pandas without names": (",0,1\n" + rows("{n},{x},{d}"), None),
     "R": ('"d" "x"\n' + rows('"{m}" {d} {x}'), None),
@@ -117,6 +119,16 @@ def test_names_in_other_scripts(save, encoding, name):
 @pytest.mark.parametrize("header", ["", "h\n"])
 def test_one_column_with_decimal_commas(save, header):
     assert list(read(save(header + commas(rows("{d}"))), impulse=True).h) == list(D)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_decimal_commas_after_a_long_silence(save, separator):
+    assert list(read(save(("0;0\n" * 3000 + commas(rows("{x};{d}"))).replace(";", separator))).d[3000:]) == list(D)
+
+
+def test_commas_cannot_do_two_jobs(save):
+    with pytest.raises(EvoiirError, match="both decimals and columns"):
+        read(save(commas(PLAIN)))
 
 
 def test_two_columns_of_integers_are_not_decimals(save):
