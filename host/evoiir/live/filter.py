@@ -45,6 +45,7 @@ class LiveFilter:
         silence: The filter holds while x stays within this of its offset. By default a 32nd of its level.
         window, hop, evaluations: After every `hop` samples, this many candidates are scored on the last `window`.
         population, patience, seed: The search's size, its hops without progress before a restart, and its seed.
+        max_radius: Of complex poles: 0.99 for "cancel", where one nearer to 1 can imitate a wanted tone, and else 1.
     """
 
     def __init__(
@@ -67,9 +68,10 @@ class LiveFilter:
         evaluations: int | None = None,
         population: int | None = None,
         patience: int | None = None,
+        max_radius: float | None = None,
         seed: int = 0,
     ) -> None:
-        use, asked = purpose_named(purpose), Schedule(window, hop, evaluations, population, patience, seed)
+        use, asked = purpose_named(purpose), Schedule(window, hop, evaluations, population, patience, max_radius, seed)
         structure = order if isinstance(order, Structure) else Structure(use.order if order is None else order)
         if structure.numerator == "unit":
             raise EvoiirError('a live filter scales its taps, so they cannot be fixed at 1: use the numerator "gain"')

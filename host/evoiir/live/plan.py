@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, repeat
+from numbers import Real
 
 from evoiir.chip_rows import genes_of, sections_for
 from evoiir.devices.live import check_live
@@ -9,6 +11,7 @@ from evoiir.fitting.settings import whole_number
 from evoiir.live.purposes import Purpose
 from evoiir.record import Structure
 from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.genome import K2, Gene
 from evoiir_gateware.spec.job import LiveJob
 from evoiir_gateware.spec.live import LiveSettings, Source, i2s_sample_rate
 from evoiir_gateware.spec.memory_map import Window
@@ -30,7 +33,7 @@ class Schedule:
     """What the user asked for. None takes the purpose's default.
 
     After every `hop` samples, `evaluations` candidates are scored on the last `window` samples. `patience` hops
-    without progress start the population afresh.
+    without progress start the population afresh. Complex poles stay within `max_radius`.
     """
 
     window: int | None = None
@@ -38,6 +41,7 @@ class Schedule:
     evaluations: int | None = None
     population: int | None = None
     patience: int | None = None
+    max_radius: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -52,6 +56,8 @@ class Schedule:
         for name, (low, high) in limits.items():
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole_number(name, value, low, high))
+        if self.max_radius is not None and not (isinstance(self.max_radius, Real) and 0.5 <= self.max_radius <= 1):
+            raise EvoiirError(f"the largest pole radius must be from 0.5 to 1, not {self.max_radius!r}")
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,8 @@ class Plan:
     steps: int
     patience: int
     seed: int
+    max_radius: float
+    a2_ceilings: tuple[float, ...] = ()  # of the first sections, in place of what `max_radius` allows
 
     @property
     def evaluations(self) -> int:
@@ -98,9 +106,19 @@ class Plan:
             f"{self.preset.board} keeps up only to {self.highest_rate:,.0f} Hz, not at {sample_rate:,.6g} Hz: {way_out}"
         )
 
-    def job(self, silence: int = 0, source: Source = Source.UART, noise: bool = False) -> LiveJob:
+    @cached_property
+    def genes(self) -> tuple[Gene, ...]:
+        """A gene spans a power of two, so a section with a ceiling on a2 has only the range of 1 below it."""
         word = self.preset.format.coefficient_bits
-        genes = genes_of(self.structure, self.preset.format, word, word - self.purpose.tap_start)
+        genes = list(genes_of(self.structure, self.preset.format, word, word - self.purpose.tap_start))
+        if self.max_radius < 1:
+            ceilings = chain(self.a2_ceilings, repeat(self.max_radius**2))
+            for section, ceiling in zip(range(self.structure.order // 2), ceilings, strict=False):
+                genes[1 + 4 * section + K2] = Gene(int((ceiling - 1) * (1 << word - 1)), word - 1)
+        return tuple(genes)
+
+    def job(self, silence: int = 0, source: Source = Source.UART, noise: bool = False) -> LiveJob:
+        genes = self.genes
         settings = SearchSettings(
             last_index=self.population // 2 - 1,
             last_gene=len(genes) - 1,
@@ -158,7 +176,8 @@ def make_plan(
     if population % 2 or population > preset.max_population:
         raise EvoiirError(f"the population must be even, and from 4 to {preset.max_population}, not {population}")
 
-    plan = Plan(preset, purpose, structure, window, hop, population, _FEWEST_STEPS, 1, asked.seed)
+    max_radius = float(asked.max_radius or purpose.max_radius)
+    plan = Plan(preset, purpose, structure, window, hop, population, _FEWEST_STEPS, 1, asked.seed, max_radius)
     rate = i2s_sample_rate(preset)
     if asked.evaluations is not None:
         steps = asked.evaluations // population * 2

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.formats import NumberFormat
+from evoiir_gateware.spec.live import symbol_level
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +19,7 @@ class Purpose:
     tap_start: int  # a new population's taps span this many bits less than a word
     patience: int  # steps without progress before a restart
     change: int  # see `SearchSettings.change`
+    max_radius: float = 1.0  # of complex poles
     # RMS values, as shares of full scale. They are low because the way to a good filter leads through sections that
     # cancel, and because a louder input lets a winner's sections come so near full scale that they saturate later.
     input_share: float = 3 / 32
@@ -24,6 +27,7 @@ class Purpose:
 
 
 # The wanted signal is noise to the search, and a window of N samples leaves coefficients / N of its power as error.
+# A pole that rings through a window can imitate a tone in that signal, and wins its trial whenever the phase suits.
 CANCEL = Purpose(
     name="cancel",
     order=6,
@@ -33,10 +37,11 @@ CANCEL = Purpose(
     steps=64,
     tournament=4,
     tap_start=5,
-    patience=2560,
+    patience=1280,
     change=256,
+    max_radius=0.99,
 )
-# The chip's slicer fixes the symbols at an eighth of full scale, so only a louder input gives the taps more reach.
+# The chip's slicer fixes the symbols' level, so only a louder input gives the taps more reach.
 EQUALIZE = Purpose(
     name="equalize",
     order=6,
@@ -45,11 +50,11 @@ EQUALIZE = Purpose(
     population=64,
     steps=64,
     tournament=4,
-    tap_start=4,
+    tap_start=7,
     patience=512,
     change=256,
     input_share=3 / 16,
-    output_share=1 / 8,
+    output_share=symbol_level(NumberFormat()) / (NumberFormat().data_max + 1),
 )
 TRACK = Purpose(
     name="track",

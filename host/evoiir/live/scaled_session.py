@@ -39,7 +39,8 @@ class ScaledSession:
         """`x` is already delayed. With no `d`, the session must be set to decide."""
         scaling = self.scaling
         u = self._integers("x", (x - scaling.input_offset) * scaling.input_scale)
-        wanted = 0 * u if d is None else self._integers("d", (d - scaling.output_offset) * scaling.output_scale)
+        resting = scaling.output_offset + scaling.baseline
+        wanted = 0 * u if d is None else self._integers("d", (d - resting) * scaling.output_scale)
         y, e = self.session.process(u, wanted)
         self.clipped["y"] += int(np.count_nonzero(np.maximum(y, ~y) == self.plan.preset.format.data_max))
         self.samples += len(x)

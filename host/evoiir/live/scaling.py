@@ -82,13 +82,17 @@ class LevelMeter:
 
 @dataclass(frozen=True)
 class Scaling:
-    """u = (x delayed - input_offset) * input_scale, and likewise d. An x within `silence` of its offset is silent."""
+    """u = (x delayed - input_offset) * input_scale, and likewise d. An x within `silence` of its offset is silent.
+
+    `baseline` is an offset of d that is no part of y, and so stays in e.
+    """
 
     input_scale: float
     output_scale: float
     input_offset: float = 0.0
     output_offset: float = 0.0
     silence: float = 0.0
+    baseline: float = 0.0
 
     def silence_counts(self, number_format: NumberFormat) -> int:
         return round(min(self.silence * self.input_scale, number_format.data_max, 0xFFFF))

@@ -51,7 +51,7 @@ def standalone(
     preset: str | Preset | None = None,
     silence: float | None = None,
     probe: bool = False,
-    **schedule: int | None,
+    **schedule: float | None,
 ) -> Standalone:
     """Settings whose every search ends within its hop at the I2S rate. `schedule` is as for `LiveFilter`."""
     use = purpose_named(purpose)

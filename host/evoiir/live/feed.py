@@ -1,0 +1,116 @@
+"""A pair of signals that can be read again and again, block by block."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evoiir.live.scaling import LevelMeter
+from evoiir.record import Record, Structure, as_sample_rate
+from evoiir.sources import is_plant, load_source, stream_source
+from evoiir_gateware.errors import EvoiirError
+
+Input = ArrayLike | Record | str | PathLike[str]
+FEWEST_SAMPLES = 64
+PLANT_SAMPLES = 8192
+_BLOCK = 1 << 16
+_ONSET_STRETCH = 64
+
+
+@dataclass(frozen=True)
+class Feed:
+    """`read` gives blocks with x and d as their rows. `files` is empty where the signals are in memory."""
+
+    read: Callable[[], Iterable[NDArray]]
+    names: tuple[str, ...]
+    sample_rate: float | None
+    notes: tuple[str, ...] = ()
+    files: tuple[str | Path, ...] = ()
+    structure: Structure | None = None
+    at_rest: bool = False
+
+    def blocks(self, length: int) -> Iterator[NDArray]:
+        """Of this length, but for the last."""
+        waiting = np.empty((2, 0))
+        for block in self.read():
+            waiting = np.hstack([waiting, block])
+            whole = waiting.shape[1] // length * length
+            yield from (waiting[:, start : start + length] for start in range(0, whole, length))
+            waiting = waiting[:, whole:]
+        if waiting.size:
+            yield waiting
+
+    def excerpt(self, start: int, count: int) -> NDArray:
+        parts = []
+        for block in self.read():
+            if (part := block[:, max(start, 0) : start + count]).size:
+                parts.append(part)
+            start -= block.shape[1]
+            if start + count <= 0:
+                break
+        return np.hstack(parts)
+
+    def measure(self) -> tuple[LevelMeter, LevelMeter]:
+        """Reads it all, so that bad input is refused before a device has any."""
+        meters = LevelMeter(self.names[0]), LevelMeter(self.names[1])
+        for block in self.read():
+            for meter, signal in zip(meters, block, strict=True):
+                meter.add(signal)
+        if meters[0].samples < FEWEST_SAMPLES:
+            raise EvoiirError(f"there are {meters[0].samples} samples, too few: at least {FEWEST_SAMPLES} are needed")
+        for meter in meters:
+            if meter.lowest == meter.highest:
+                raise EvoiirError(f"{meter.name} is constant at {meter.lowest:g}, so there is nothing to adapt to")
+        return meters
+
+    def onset(self, x_offset: float, x_rms: float, d_offset: float) -> int:
+        """The start of the first stretch in which x has a quarter of its RMS value and d is not at rest."""
+        passed = 0
+        for block in self.blocks(_BLOCK):
+            x, d = block[:, : block.shape[1] // _ONSET_STRETCH * _ONSET_STRETCH].reshape(2, -1, _ONSET_STRETCH)
+            sounding = (np.mean((x - x_offset) ** 2, axis=1) > x_rms**2 / 16) & (d != d_offset).any(axis=1)
+            if sounding.any():
+                return passed + int(sounding.argmax()) * _ONSET_STRETCH
+            passed += block.shape[1]
+        return 0
+
+
+def as_feed(
+    x: Input,
+    d: Input | None,
+    *,
+    columns: tuple[Any, Any] = (None, None),
+    sample_rate: float | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+) -> Feed:
+    """From two arrays, a `Record`, one or two files, or "plant:NAME". `samples` and `seed` are for a plant."""
+    if isinstance(x, str | PathLike):
+        if not isinstance(d, str | PathLike | None):
+            raise EvoiirError("x is a file, so d must be a second file or be left out")
+        files: tuple[Any, ...] = (x,) if d is None else (x, d)
+        choice = {"x": columns[0], "d": columns[1], "sample_rate": sample_rate}
+        if is_plant(files[0]):
+            return as_feed(load_source(*files, **choice, samples=samples or PLANT_SAMPLES, seed=seed), None)  # type: ignore[arg-type]
+        if samples is not None:
+            raise EvoiirError("--samples is the length of a plant's record: a file is used whole")
+        read = partial(stream_source, *files, **choice)
+        signals = read()
+        return Feed(read, signals.names, signals.sample_rate, signals.notes, files)
+    if any(column is not None for column in columns):
+        raise EvoiirError("columns are chosen from a file, and these signals are in memory")
+    if isinstance(x, Record) == (d is not None):
+        raise EvoiirError("pass both x and d; or one Record, or the name of a file")
+    record = x if isinstance(x, Record) else Record(x, d)  # type: ignore[arg-type]
+
+    def blocks() -> Iterator[NDArray]:
+        for start in range(0, len(record), _BLOCK):
+            yield np.array([record.x[start : start + _BLOCK], record.d[start : start + _BLOCK]])
+
+    names, rate = (record.x_name, record.d_name), as_sample_rate(sample_rate) or record.sample_rate
+    return Feed(blocks, names, rate, record.notes, (), record.structure, record.at_rest)
