@@ -77,14 +77,15 @@ def filtering(folder: Path) -> None:
                 1,
             )
 
-    sos = signal.ellip(8, 1, 84, 0.2, output="sos")
-    model = Result(**evoiir.Filter.from_sos(sos).filter_fields())
-    compare(
-        "apply 10M WAV, order 8 / soundfile + sosfilt",
-        lambda: evoiir.apply(model, source, out),
-        lambda: soundfile.write(out, signal.sosfilt(sos, soundfile.read(source)[0]), RATE, "FLOAT"),
-        1,
-    )
+    for order in (20, 8):
+        sos = signal.ellip(order, 1, 60 + 3 * order, 0.2, output="sos")
+        model = Result(**evoiir.Filter.from_sos(sos).filter_fields())
+        compare(
+            f"apply 10M WAV, order {order} / soundfile + sosfilt",
+            lambda model=model: evoiir.apply(model, source, out),
+            lambda sos=sos: soundfile.write(out, signal.sosfilt(sos, soundfile.read(source)[0]), RATE, "FLOAT"),
+            1,
+        )
     model.save(folder / "model.json")
     np.save(folder / "sos.npy", sos)
     ours = [Path(sys.executable).with_name("evoiir"), "apply", folder / "model.json", source, "--out", out]

@@ -32,6 +32,7 @@ def fixed_panels(result: Result, comparison: Comparison | None, sample_rate: flo
     floating, exact = result.filter(x) - result.output_offset, stream.process(x) - result.output_offset
 
     widths = f"{fixed.format.data_bits}-bit samples and {fixed.format.coefficient_bits}-bit coefficients"
+    widths += " in a cascade" if fixed.structure != result.structure else ""
     signal = "the record" if comparison else "noise at half the input range"
     sentence = (
         f"{widths}{'' if result.fixed else ', as export would round it'}: on {signal} it differs from floating point "
