@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evoiir.cli.capture_options import capture_options, load_or_capture
 from evoiir.cli.device_options import device_options
-from evoiir.cli.options import load, output_options, search_arguments, search_options, source_options
+from evoiir.cli.options import optional_source_options, output_options, search_arguments, search_options
 from evoiir.cli.progress_bar import progress_bar
 from evoiir.cli.summary import Row, deliver
 
@@ -18,7 +19,8 @@ _ORIGINS = {"search": "the host polished it", "float": "the host's floating-poin
 
 
 @click.command("adapt")
-@source_options
+@optional_source_options
+@capture_options
 @device_options
 @search_options
 @click.option("--population", type=int, metavar="N", help="Candidates in a generation.  [default: by method and order]")
@@ -28,12 +30,13 @@ def command(**options: Any) -> None:
     """Find the best fixed-point filter on an FPGA, or on its simulation.
 
     SOURCE is a file with the input and the output (or the input alone, with the output in SECOND), an impulse or
-    frequency response, or plant:NAME. Ctrl-C keeps the best so far.
+    frequency response, or plant:NAME. With --capture, the board records the signals from I2S. Ctrl-C keeps the best so
+    far.
 
     The chip breeds by the methods difference (the default), ga, genetic-annealing-1 and genetic-annealing-2. With any
     other population method of `evoiir fit --list-methods`, the host breeds and the device scores.
     """
-    source = load(options)
+    source = load_or_capture(options)
     from evoiir.adapting import SearchCutShortError, adapt
 
     def hand_over(result: "Result") -> None:

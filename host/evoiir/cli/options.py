@@ -33,7 +33,7 @@ def _parameters(ctx: click.Context, param: click.Parameter, settings: tuple[str,
     return {key.strip(): value.strip() for key, _, value in pairs}
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -42,12 +42,13 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-source_options = _together(
-    click.argument("source"),
+signal_options = together(
     click.argument("second", required=False),
     click.option("--x", metavar="COL", help="The input's column: a name, or a number from 1."),
     click.option("--d", metavar="COL", help="The column of the output that the filter should make."),
     click.option("--sample-rate", type=float, metavar="HZ", help="Where the file does not give it."),
+)
+_kind_options = together(
     click.option("--impulse", is_flag=True, help="SOURCE is an impulse response; --d picks its column."),
     click.option(
         "--response-columns",
@@ -57,8 +58,10 @@ source_options = _together(
     ),
     click.option("--samples", type=click.IntRange(8, 10**8), default=1024, metavar="N", help="Of a plant's record."),
 )
+source_options = together(click.argument("source"), signal_options, _kind_options)
+optional_source_options = together(click.argument("source", required=False), signal_options, _kind_options)
 
-search_options = _together(
+search_options = together(
     click.option("--order", type=CountOrAuto(), default="auto", help="The number of poles."),
     click.option("--delay", type=CountOrAuto(), default="auto", help="Samples before the input has any effect."),
     click.option(
@@ -81,7 +84,7 @@ search_options = _together(
     click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The same seed gives the same filter."),
 )
 
-output_options = _together(
+output_options = together(
     click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the result, as JSON."),
     click.option("--json", "as_json", is_flag=True, help="Print the result file, and nothing else."),
     click.option("--report", type=click.Path(path_type=Path), metavar="FILE", help="Write a report, HTML or PNG."),

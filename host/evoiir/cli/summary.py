@@ -30,9 +30,8 @@ def deliver(
 
     about_source = result.record.notes if result.record is not None else ()
     notes = [("Note", note) for note in result.notes if note not in about_source]
-    columns = about_source or [f"x is {result.x_name}, d is {result.d_name}"][: result.x_name is not None]
-    for label, text in [*(("Source", note) for note in columns), *summary_rows(result), *more, *notes]:
-        click.echo(f"{label:<12}{_printable(text)}", err=as_json)
+    columns = about_source or [f"x is {result.x_name}, d is {result.d_name}"][: result.x_name not in (None, "x")]
+    print_rows([*(("Source", note) for note in columns), *summary_rows(result), *more, *notes], as_json)
     if as_json:
         click.echo(result_file.dumps(result), nl=False)
     if out is not None:
@@ -43,6 +42,11 @@ def deliver(
 
         reports.report(result, report)
         click.echo(f"{'Report':<12}{report}", err=as_json)
+
+
+def print_rows(rows: Iterable[Row], to_stderr: bool = False) -> None:
+    for label, text in rows:
+        click.echo(f"{label:<12}{_printable(text)}", err=to_stderr)
 
 
 def summary_rows(result: "Result") -> Iterator[Row]:
@@ -59,10 +63,10 @@ def summary_rows(result: "Result") -> Iterator[Row]:
     if result.validation_nmse_db is not None:
         yield "Validation", f"NMSE {result.validation_nmse_db:.2f} dB on the last {result.validation_samples:,} samples"
     yield "Search", f"{result.method or 'default'}, {result.evaluations:,} evaluations, seed {result.seed}"
-    yield from _coefficient_rows(result)
+    yield from coefficient_rows(result)
 
 
-def _coefficient_rows(result: "Result") -> Iterator[Row]:
+def coefficient_rows(result: "Result") -> Iterator[Row]:
     import numpy as np
 
     fixed = result.fixed
@@ -81,7 +85,7 @@ def _coefficient_rows(result: "Result") -> Iterator[Row]:
         poles = np.roots(np.trim_zeros(floating[3:], "b"))
         if poles.imag.any():
             frequency = abs(np.angle(poles[0])) / (2 * np.pi) * (result.sample_rate or 1)
-            where = f"radius {abs(poles[0]):.6g} at {frequency:.5g} {'Hz' if result.sample_rate else 'cycles/sample'}"
+            where = f"radius {abs(poles[0]):.6g} at {frequency:.6g} {'Hz' if result.sample_rate else 'cycles/sample'}"
         else:
             where = ", ".join(f"{pole:.6g}" for pole in poles.real)
         yield "", "".join(f"{row[k]:>15{style}}" for k in shown) + f"   {where}"

@@ -16,6 +16,7 @@ from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.job import LiveJob
 from evoiir_gateware.spec.live import LiveStatus
 from evoiir_gateware.spec.preset import Preset
+from evoiir_sim.board.converters import Circuit
 from evoiir_sim.model import live as golden
 
 LIVE_PRESET = "live"
@@ -67,9 +68,11 @@ def check_live(preset: Preset) -> None:
 
 
 @contextmanager
-def live_device(device: str | Device, board: str | None, preset: str | Preset | None) -> Iterator[Device]:
+def live_device(
+    device: str | Device, board: str | None, preset: str | Preset | None, circuit: Circuit | None = None
+) -> Iterator[Device]:
     """`open_device`, with the live preset as the default. A flashed board brings its own."""
-    with open_device(device, board, preset or (LIVE_PRESET if device in ("sim", "model") else None)) as opened:
+    with open_device(device, board, preset or (LIVE_PRESET if device in ("sim", "model") else None), circuit) as opened:
         check_live(opened.preset)
         yield opened
 

@@ -41,24 +41,19 @@ class BoardSession:
         return from_words(LiveStatus, self._link.read(Region.LIVE_STATUS, 0, word_count(LiveStatus)).tolist())
 
     def coefficients(self) -> NDArray:
-        """On I2S the filters may change roles during the read, which is then repeated."""
-        for _ in range(8):
-            swaps = self.status().swaps
-            words = self._link.read(Region.LIVE_FILTER, 0, self._genes)
-            if self.status().swaps == swaps:
-                return _signed(words, self._format.coefficient_bits)
-        self.change(hold=True)
-        words = self._link.read(Region.LIVE_FILTER, 0, self._genes)
-        self.change(hold=False)
-        return _signed(words, self._format.coefficient_bits)
+        """On I2S the filters may change roles during the read, unless `hold` is set."""
+        return _signed(self._link.read(Region.LIVE_FILTER, 0, self._genes), self._format.coefficient_bits)
+
+    def wait(self, seconds: float) -> None:
+        self._link.wait(seconds)
 
     def stop(self) -> None:
         self._controller.halt()
 
     def recorded(self, count: int) -> tuple[NDArray, NDArray]:
-        """Once stopped: u and d of the last samples but one, as stopping may have cut the very last in half."""
+        """Once stopped: u and d of the last samples."""
         preset = self._controller.preset
-        places = (self.status().samples - 1 - count + np.arange(count)) % preset.max_samples
+        places = (self.status().samples - count + np.arange(count)) % preset.max_samples
         u, d = (self._link.gather(region, places) for region in (Region.INPUT, Region.DESIRED))
         return _signed(u, self._format.data_bits), _signed(d, self._format.data_bits)
 

@@ -2,22 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from evoiir.devices.device import Device
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.preset import Preset
+
+if TYPE_CHECKING:
+    from evoiir_sim.board.converters import Circuit
 
 DEFAULT_BOARD = "icebreaker"
 
 
 @contextmanager
 def open_device(
-    device: str | Device = "sim", board: str | None = None, preset: str | Preset | None = None
+    device: str | Device = "sim",
+    board: str | None = None,
+    preset: str | Preset | None = None,
+    circuit: "Circuit | None" = None,
 ) -> Iterator[Device]:
     """`device` is "sim", "model", a serial port, a pyserial URL or "auto". One that is already open is left open.
 
     `board` and `preset` choose the design for "sim" and "model". A flashed board reports its own, and is refused if
-    that is not the one named.
+    that is not the one named. `circuit` is wired to the converters of "sim".
     """
     if not isinstance(device, str):
         yield device
@@ -26,7 +33,7 @@ def open_device(
 
         yield ModelDevice(chosen_preset(board, preset))
     else:
-        with _open_board(device, board, preset) as controller:
+        with _open_board(device, board, preset, circuit) as controller:
             yield controller
 
 
@@ -37,14 +44,16 @@ def chosen_preset(board: str | None, preset: str | Preset | None) -> Preset:
 
 
 @contextmanager
-def _open_board(device: str, board: str | None, preset: str | Preset | None) -> Iterator[Device]:
+def _open_board(
+    device: str, board: str | None, preset: str | Preset | None, circuit: "Circuit | None"
+) -> Iterator[Device]:
     from evoiir.devices.controller import Controller
     from evoiir.devices.link import Link
 
     if device == "sim":
         from evoiir_sim.board.serial_port import SimulatedPort
 
-        with SimulatedPort(chosen_preset(board, preset)) as simulated:
+        with SimulatedPort(chosen_preset(board, preset), circuit) as simulated:
             yield Controller(Link(simulated), "sim")
         return
 

@@ -1,9 +1,21 @@
 """Filters that keep adapting: on files, in the user's own loop, or on a board's own signals."""
 
 from evoiir.live.filter import LiveFilter
+from evoiir.live.i2s import capture, watch
 from evoiir.live.jobs import cancel, equalize, track
 from evoiir.live.run import LiveRun
 from evoiir.live.startup import load_startup, standalone
 from evoiir.live.streaming import LiveProgress
 
-__all__ = ["LiveFilter", "LiveProgress", "LiveRun", "cancel", "equalize", "load_startup", "standalone", "track"]
+__all__ = [
+    "LiveFilter",
+    "LiveProgress",
+    "LiveRun",
+    "cancel",
+    "capture",
+    "equalize",
+    "load_startup",
+    "standalone",
+    "track",
+    "watch",
+]

@@ -24,6 +24,14 @@ class DelayLine:
         return block
 
 
+def about_device(kind: str, plan: Plan, **counts: Any) -> dict[str, Any]:
+    """A result's `device`."""
+    preset, names = plan.preset, ("window", "hop", "evaluations", "population", "patience")
+    live = {name: getattr(plan, name) for name in names} | {"highest_sample_rate": int(plan.highest_rate)} | counts
+    about = {"kind": kind, "board": preset.board, "preset": preset.name, "clock_hz": preset.clock_hz}
+    return about | {"multipliers": preset.lanes, "live": live}
+
+
 class ScaledSession:
     """`clipped` counts the samples of x, d and y that reached full scale.
 
@@ -53,18 +61,16 @@ class ScaledSession:
         return fixed_of(self.session.coefficients(), self.plan.structure.order, self.plan.preset.format, *scales)
 
     def result(self, **fields: Any) -> Result:
-        plan, preset, status = self.plan, self.plan.preset, self.session.status()
-        device = {"kind": self._kind, "board": preset.board, "preset": preset.name, "clock_hz": preset.clock_hz}
-        settings = {name: getattr(plan, name) for name in ("window", "hop", "evaluations", "population", "patience")}
-        counts = {"swaps": status.swaps, "overruns": status.overruns, "clipped": dict(self.clipped)}
-        live = settings | counts | {"highest_sample_rate": int(plan.highest_rate)}
+        plan, status = self.plan, self.session.status()
         return Result(
             fixed=self.fixed(),
             input_offset=self.scaling.input_offset,
             output_offset=self.scaling.output_offset,
             method=plan.purpose.name,
             seed=plan.seed,
-            device=device | {"multipliers": preset.lanes, "live": live},
+            device=about_device(
+                self._kind, plan, swaps=status.swaps, overruns=status.overruns, clipped={**self.clipped}
+            ),
             **fields,
         )
 

@@ -12,7 +12,7 @@ from evoiir.record import Structure
 from evoiir.writing import atomic_write
 from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.job import LiveJob
-from evoiir_gateware.spec.live import Source
+from evoiir_gateware.spec.live import Source, i2s_sample_rate
 from evoiir_gateware.spec.preset import Preset
 
 FORMAT = 1
@@ -33,6 +33,15 @@ class Standalone:
     @property
     def job(self) -> LiveJob:
         return self.plan.job(round(self.silence * self.plan.preset.format.data_max), Source.I2S, self.probe)
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        left = "white noise" if self.probe else "y"
+        return [
+            ("Filter", f"order {self.plan.structure.order}; in: x left, d right; out: {left} left, e right"),
+            ("Search", self.plan.describe()),
+            ("Real time", self.plan.real_time(i2s_sample_rate(self.plan.preset))),
+        ]
 
     def save(self, path: str | Path) -> None:
         plan = self.plan

@@ -9,6 +9,7 @@ from serial import PortNotOpenError, SerialBase
 
 from evoiir_gateware.spec.preset import Preset
 from evoiir_sim.board.compiling import compiled_library
+from evoiir_sim.board.converters import Circuit, frame_exchange
 
 _SLICE_BYTES = 16  # the clock runs this many byte times between looks at the wall clock
 
@@ -17,16 +18,18 @@ class SimulatedPort(SerialBase):
     """Every byte crosses the design's UART pins bit by bit.
 
     The board's clock runs only inside `read`, so a host waits by reading with a timeout. Opening the port powers it up.
+    A live preset's converters are wired to `circuit`; without one, the ADC hears silence.
     """
 
-    def __init__(self, preset: Preset, **settings: Any) -> None:
-        self.preset = preset
+    def __init__(self, preset: Preset, circuit: Circuit | None = None, **settings: Any) -> None:
+        self.preset, self._exchange = preset, circuit and frame_exchange(circuit)
         super().__init__("sim", **{"baudrate": preset.baud} | settings)
 
     def open(self) -> None:
         library = self._library = ctypes.CDLL(str(compiled_library(self.preset)))
         library.board_new.restype, library.board_active.restype = ctypes.c_void_p, ctypes.c_bool
         self._board = ctypes.c_void_p(library.board_new())
+        library.board_connect(self._board, self._exchange)
         self._to_board, self._from_board = bytearray(), bytearray()
         self.cycles = 0
         self.is_open = True

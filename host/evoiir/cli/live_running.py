@@ -1,0 +1,105 @@
+"""The body of `cancel`, `equalize` and `track`."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evoiir.cli.capture_options import is_given, open_converters, refuse
+from evoiir.cli.live_display import live_display
+from evoiir.cli.live_options import SCHEDULE_OPTIONS
+from evoiir.cli.summary import Row, coefficient_rows, print_rows
+
+if TYPE_CHECKING:
+    from evoiir.result import Result
+
+_PASSED_ON = ("order", "delay", "training", "device", "board", "preset", "warm_up", "silence", "at_rest", "sample_rate")
+_FOR_FILES = ("second", "x", "d", "sample_rate", "samples", "at_rest", "warm_up", "out", "history")
+
+
+def run_command(purpose: str, options: dict[str, Any]) -> None:
+    from evoiir.reports import check_report_name
+    from evoiir.writing import check_outputs
+
+    names = ("out", "history", "save", "report", "startup")
+    check_outputs([options.get(name) for name in names], [options["source"], options["second"]])
+    if options["report"]:
+        check_report_name(options["report"])
+    if options.get("i2s") or options.get("startup"):
+        _run_on_i2s(purpose, options)
+    elif options["source"] is None:
+        raise click.UsageError("Missing argument 'SOURCE' (or give --i2s or --startup).")
+    else:
+        refuse(("seconds", "probe"), "needs --i2s")
+        _run_on_file(purpose, options)
+
+
+def _run_on_file(purpose: str, options: dict[str, Any]) -> None:
+    from evoiir import live
+
+    names = (*_PASSED_ON, *SCHEDULE_OPTIONS, "samples", "out", "history")
+    given = {name: options[name] for name in names if options.get(name) is not None}
+    with live_display() as show, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* was clipped", RuntimeWarning)  # the notes say so
+        columns = (options["x"], options["d"])
+        run = getattr(live, purpose)(options["source"], options["second"], columns=columns, progress=show, **given)
+    written = [(label, str(options[label.lower()])) for label in ("Out", "History") if options[label.lower()]]
+    _deliver(run.result, list(run.facts), options, written)
+    if options["report"]:
+        run.report(options["report"])
+        print_rows([("Report", str(options["report"]))], options["as_json"])
+
+
+def _run_on_i2s(purpose: str, options: dict[str, Any]) -> None:
+    from evoiir.live import standalone
+
+    refuse(_FOR_FILES, "is for files, and does not apply to a board on I2S")
+    if is_given("delay") and options["delay"] != 0:
+        raise click.UsageError("a board on I2S has no delay line: leave out --delay")
+    if is_given("order") and options["order"] == "auto":
+        raise click.UsageError("a board on I2S needs a number for --order")
+    order = None if options["order"] == "auto" else options["order"]
+    given = {name: options[name] for name in (*SCHEDULE_OPTIONS, "silence", "probe")}
+    if options["i2s"]:
+        _watch(purpose, order, given, options)
+        return
+    refuse(("source", "device", "seconds", "save", "as_json", "report"), "does not go with --startup, but for --i2s")
+    settings = standalone(purpose, order, board=options["board"], preset=options["preset"], **given)
+    settings.save(options["startup"])
+    print_rows([*settings.facts, ("Startup", f"{options['startup']}: give it to `evoiir flash --startup`")])
+
+
+def _watch(purpose: str, order: int | None, given: dict[str, Any], options: dict[str, Any]) -> None:
+    from evoiir.live import standalone
+    from evoiir.live.facts import device_fact
+    from evoiir.live.i2s import watch
+
+    with open_converters(options) as device, live_display() as show:
+        settings = standalone(purpose, order, preset=device.preset, **given)
+        if options["startup"]:
+            settings.save(options["startup"])
+        result = watch(device, settings, options["seconds"], show)
+    assert result.device is not None
+    counts = result.device["live"]
+    ran = f"{counts['samples']:,} samples, {counts['swaps']:,} new filters, {counts['overruns']:,} overruns"
+    going_on = "; the board goes on by itself" if device.kind == "port" else ""
+    rows = [device_fact(device.kind, device.preset.board, device.preset.name), *settings.facts]
+    written = [("Startup", str(options["startup"]))] if options["startup"] else []
+    _deliver(result, [*rows, ("Watched", ran + going_on)], options, written)
+    if options["report"]:
+        from evoiir.reports import report
+
+        report(result, options["report"])
+        print_rows([("Report", str(options["report"]))], options["as_json"])
+
+
+def _deliver(result: "Result", facts: list[Row], options: dict[str, Any], written: list[Row]) -> None:
+    from evoiir.result_file import dumps
+
+    as_json = options["as_json"]
+    print_rows([*facts, *coefficient_rows(result), *(("Note", note) for note in result.notes), *written], as_json)
+    if as_json:
+        click.echo(dumps(result), nl=False)
+    if options["save"]:
+        result.save(options["save"])
+        print_rows([("Saved", str(options["save"]))], as_json)

@@ -1,0 +1,135 @@
+"""A board on its own signals: starting and watching it, and recording from it.
+
+Signals are in shares of the converters' full scale.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evoiir.chip_rows import fixed_of
+from evoiir.devices.controller import Controller
+from evoiir.devices.device import Device
+from evoiir.devices.live_board import BoardSession
+from evoiir.fitting.settings import whole_number
+from evoiir.fixed import FixedFilter
+from evoiir.live.scaled_session import about_device
+from evoiir.live.startup import Standalone, standalone
+from evoiir.plants import plant
+from evoiir.record import MIN_SAMPLES, Record
+from evoiir.result import Result
+from evoiir_gateware.errors import EvoiirError
+from evoiir_gateware.spec.live import I2S_HEADROOM_BITS, i2s_sample_rate
+from evoiir_gateware.spec.preset import Preset
+from evoiir_sim.board.converters import Circuit
+
+_LOOK_SECONDS = 0.1
+_QUIET = 0.001  # of full scale
+_WIRING = "x goes to the left input and d to the right; with --probe, the left output drives both x and the circuit"
+
+
+@dataclass(frozen=True)
+class BoardProgress:
+    """Counted from the start. An overrun is a hop that ended before its search."""
+
+    seconds: float
+    swaps: int
+    overruns: int
+    fixed: FixedFilter
+
+
+def watch(
+    device: Device,
+    settings: Standalone,
+    seconds: float | None = None,
+    progress: Callable[[BoardProgress], object] | None = None,
+) -> Result:
+    """Starts the board, watches it for `seconds` of its signals or until Ctrl-C, and leaves it running.
+
+    Returns its filter at that moment. `device["live"]` has the counts of samples, swaps and overruns.
+    """
+    if seconds is not None and not seconds > 0:
+        raise EvoiirError(f"the time to watch must be more than 0 seconds, not {seconds}")
+    plan, rate = settings.plan, i2s_sample_rate(device.preset)
+    if plan.preset != device.preset:
+        raise EvoiirError(f"these settings are for {plan.preset.board}, and the board is {device.preset.board}")
+    session, samples, swaps = BoardSession(_board(device), settings.job), 0, 0
+
+    def fixed() -> FixedFilter:
+        return fixed_of(session.coefficients(), plan.structure.order, plan.preset.format, *_scales(plan.preset))
+
+    try:
+        while seconds is None or samples < seconds * rate:
+            session.wait(_LOOK_SECONDS)
+            status = session.status()
+            samples, swaps = _unwrapped(samples, status.samples, 32), _unwrapped(swaps, status.swaps, 16)
+            if progress:
+                progress(BoardProgress(samples / rate, swaps, status.overruns, fixed()))
+    except KeyboardInterrupt:
+        pass
+    session.change(hold=True)
+    last, status = fixed(), session.status()
+    session.change(hold=False)
+    counts = {"samples": _unwrapped(samples, status.samples, 32), "swaps": _unwrapped(swaps, status.swaps, 16)}
+    notes = []
+    if status.overruns:
+        notes.append(f"{status.overruns:,} hops ended before their search. No sample was lost, but it adapts slower.")
+    if not counts["swaps"]:
+        notes.append(f"No filter has come into use: it is too soon, or x is silent ({_WIRING}).")
+    about = about_device(device.kind, plan, overruns=status.overruns, **counts)
+    return Result(
+        fixed=last, sample_rate=rate, input_peak=1.0, method=plan.purpose.name, device=about, notes=tuple(notes)
+    )
+
+
+def capture(device: Device, samples: int | None = None, *, probe: bool = False) -> Record:
+    """Records x and d, by default as many as the board's memory holds. `probe` plays white noise on the left output."""
+    preset, board = device.preset, _board(device)
+    samples = whole_number(
+        "number of samples to capture", samples or preset.max_samples, MIN_SAMPLES, preset.max_samples
+    )
+    job = standalone(preset=preset, probe=probe).job
+    session = BoardSession(board, replace(job, live=replace(job.live, hold=1)))
+    try:
+        while session.status().samples < samples + samples // 4:  # the circuit settles first
+            session.wait(_LOOK_SECONDS / 5)
+    finally:
+        session.stop()
+    x, d = (words / scale for words, scale in zip(session.recorded(samples), _scales(preset), strict=True))
+    notes = [f"captured from I2S: x is the left input and d the right, for {samples:,} samples"]
+    for name, signal, scale in zip("xd", (x, d), _scales(preset), strict=True):
+        if clipped := np.count_nonzero((signal <= -1) | (signal >= 1 - 1 / scale)):
+            raise EvoiirError(f"{name} clipped at the converter in {clipped:,} of {samples:,} samples: turn it down")
+        if np.ptp(signal) < 2 * _QUIET:
+            raise EvoiirError(f"{name} is silent, below a thousandth of full scale: {_WIRING}")
+    return Record(x, d, i2s_sample_rate(preset), notes=tuple(notes))
+
+
+def plant_circuit(name: str, probe: bool, seed: int = 0) -> Circuit:
+    """A plant for the simulated board, scaled to a power gain of 1. The probe drives it, or else white noise."""
+    system, rng = plant(name).filter, np.random.default_rng(seed)
+    stream, gain = system.stream(), float(np.linalg.norm(system.impulse_response(4096)))
+
+    def circuit(left: float, right: float) -> tuple[float, float]:
+        x = left if probe else rng.uniform(-0.25, 0.25)
+        return x, float(stream.process([x])[0]) / gain
+
+    return circuit
+
+
+def _board(device: Device) -> Controller:
+    if not isinstance(device, Controller):
+        raise EvoiirError("the golden model has no converters: use a board, or --device sim with plant:NAME")
+    return device
+
+
+def _scales(preset: Preset) -> tuple[float, float]:
+    full = preset.format.data_max + 1
+    return full, full >> I2S_HEADROOM_BITS
+
+
+def _unwrapped(total: int, counter: int, bits: int) -> int:
+    """A counter that was read as it carried seems to have gone back, or far ahead; the next look puts that right."""
+    half = 1 << bits - 1
+    return total + (counter - total + half) % (2 * half) - half
