@@ -206,7 +206,7 @@ class Filter:
         if len(self.direct) > 1:
             words.append(f"{len(self.direct)} direct taps")
         if self.sample_rate:
-            words.append(f"{self.sample_rate:g} Hz")
+            words.append(f"{self.sample_rate:.10g} Hz")
         if self.fixed:
             words.append(f"{self.fixed.format.coefficient_bits}-bit coefficients")
         return ", ".join(words)

@@ -122,7 +122,7 @@ def descend(
                 system[i, j] = kept[i, j]
             system[i, i] *= 1 + damping
         for attempt in range(2):
-            eliminate(system, order - order, order + 1, order, factor)
+            eliminate(system, np.intp(0), order + 1, order, factor)
             back_substitute(factor, order, order, step)
             if attempt or not _hold_at_walls(denominator, radius, step, system):
                 break

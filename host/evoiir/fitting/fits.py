@@ -132,7 +132,8 @@ def float_fit(
         problem, used, history = replace(problem, notes=()), used + more, ()
     else:
         model = (plainest_form if chip_order is None else for_chip)(found.filter, problem)
-    history = (*(point for point in history if point[0] < used), (used, decibels(problem.error(model))))
+    final = decibels(problem.error(model))
+    history = (*((count, db) for count, db in history if count < used and db > final), (used, final))
     problem = replace(problem, notes=(*problem.notes, *_little_explained(model, problem)))
     return FloatFit(problem.place(model), problem, used, history)
 

@@ -144,7 +144,7 @@ def linearise(
     order, total, terms = len(denominator), len(u), len(weights)
     gram, factor, output = squares[0], squares[1], columns[-4]
     block = min(total, columns.shape[1])
-    chained = order >= 0  # a literal True or 0 would compile each callee a second time
+    chained = np.bool_(True)  # plain literals would compile each callee once for every value
     for stage in range(2):
         first, last = stage * terms, terms + stage * order + 1
         clear_rows(gram, first, last)
@@ -165,7 +165,7 @@ def linearise(
                     constant[n] = 1.0
                 for n in range(length):
                     direct[n] = given[n]
-                _run_sections(circle, length, denominator, chained, direct, columns, terms // terms, states[0])
+                _run_sections(circle, length, denominator, chained, direct, columns, np.intp(1), states[0])
             for n in range(length):
                 output[n] = 0.0
             level = weights[order + 1] if first > order + 1 else 0.0
@@ -216,7 +216,7 @@ def rate_additions(
         for k in range(count):
             states[0, 0] = states[0, 1] = 0.0
             _run_sections(
-                circle, length, additions[start + k], order < 0, source, columns, first + k * width, states[0]
+                circle, length, additions[start + k], np.bool_(False), source, columns, first + k * width, states[0]
             )
         last = first + count * width
         clear_rows(gram, first, last)

@@ -95,7 +95,13 @@ class PoleSearch:
         starts = [Start(kept.denominator, kept.delay) for kept in self._pools[order]]
         for above in self._pools[order + 1 : order + 3]:
             starts += self._reductions(above[0], order)
-        return self._explore(order, self._pools[order][0], starts, patience) if order else self.best[0]
+        if order == 0:
+            return self.best[0]
+        best = self._explore(order, self._pools[order][0], starts, patience)
+        if patience > _BATCH and self._is_sketched(order) and self._length <= ONE_BLOCK:
+            starts = [Start(kept.denominator, kept.delay) for kept in self._pools[order]]
+            return self._explore(order, best, starts, patience / 2, exactly=True)
+        return best
 
     def finish(self, start: Candidate, rival: float = np.inf) -> Candidate:
         """The very bottom of a candidate's valley."""
@@ -103,13 +109,14 @@ class PoleSearch:
         found = self._descend(self._exact, [Start(start.denominator, start.delay)], _FINE, rival)[0]
         return self._release(found, _FINE)
 
-    def _explore(self, order: int, around: Candidate, starts: list[Start], patience: float) -> Candidate:
+    def _explore(
+        self, order: int, around: Candidate, starts: list[Start], patience: float, exactly: bool = False
+    ) -> Candidate:
         if around.order == order and (around.cost < EXACT or self.spent):
             self._note_progress(around)
             return around
         self._widen_for(around)
-        # At low orders the exact error is cheap, and it sees narrow minima that a sketch may not.
-        sketched = self._length > (ONE_BLOCK if order <= _LOW_ORDER else 4 * BANDS)
+        sketched = self._is_sketched(order) and not exactly
         nearest = min([around, *self.best[order + 1 : order + 3]] if patience else [around], key=lambda kept: kept.cost)
         targets = self.landscape.sketch(nearest) if sketched else self._exact
         pool = _distinct(self._descend(targets, starts, _ROUGH))
@@ -131,9 +138,13 @@ class PoleSearch:
         self._pools[order] = _distinct([freed, *pool, *self._pools[order]])
         if freed is not pool[0] and self._is_released(freed):  # the delay may have been making up for the limit
             delays = dict.fromkeys([freed.delay, *self.delays])
-            return self._explore(order, freed, [Start(freed.denominator, delay) for delay in delays], patience)
+            return self._explore(order, freed, [Start(freed.denominator, delay) for delay in delays], patience, exactly)
         self._note_progress(self._pools[order][0])
         return self._pools[order][0]
+
+    def _is_sketched(self, order: int) -> bool:
+        """The exact error sees narrow minima that a sketch may not, so it is used where it is cheap."""
+        return self._length > (ONE_BLOCK if order <= _LOW_ORDER else 4 * BANDS)
 
     def _polish(self, starts: list[Start]) -> list[Candidate]:
         found = self._descend(self._exact, starts, 10 * _ROUGH, steps=20)
