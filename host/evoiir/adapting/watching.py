@@ -41,7 +41,8 @@ class Watcher:
         if self._on_progress:
             nmse_db = None if self.row is None else self._task.nmse_db(self.score)
             try:
-                self.stop_asked |= self._on_progress(Progress(self.evaluations, self._budget, nmse_db)) is True
+                if self._on_progress(Progress(self.evaluations, self._budget, nmse_db)) is True:
+                    self.stop_asked = True
             except KeyboardInterrupt:
                 self.stop_asked = True
 
