@@ -162,9 +162,9 @@ def genetic(study: Results) -> list[Claim]:
 
     ga, automaton, _ = study("6.3", "GA", "L_RI", "pursuit")
     orders = errors("6.4", "order 4", "order 6", "order 10")
-    rare, _, usual, frequent = errors("6.5", "0.001", "0.025", "0.075", "0.2")
-    _, seldom, _, often, _ = study("6.6", "0", "0.2", "0.5", "0.8", "1")
-    small, _, large = errors("6.7", "10", "50", "100")
+    rare, _, usual, frequent = errors("6.5", *(f"mutation {rate}" for rate in (0.001, 0.025, 0.075, 0.2)))
+    _, seldom, _, often, _ = study("6.6", *(f"crossover {rate}" for rate in (0, 0.2, 0.5, 0.8, 1)))
+    small, _, large = errors("6.7", *(f"population {size}" for size in (10, 50, 100)))
     binary, gray, real, busy_real = errors("6.8", "binary", "Gray", "real", "real, mutation 0.66")
     crossovers = ("one-point", "two-point", "per-gene", "uniform")
     one, _, per_gene, uniform = errors("6.10", *crossovers)
@@ -182,8 +182,8 @@ def genetic(study: Results) -> list[Claim]:
         Claim(
             "Fig. 6.1, 6.2",
             "The GA beats random search",
-            beats(*errors("6.1", "order 4, GA", "random")),
-            beats(*errors("6.2", "order 6, GA", "random")),
+            beats(*errors("6.1", "order 4, GA", "order 4, random")),
+            beats(*errors("6.2", "order 6, GA", "order 6, random")),
         ),
         Claim(
             "Fig. 6.3",
@@ -256,13 +256,17 @@ def genetic(study: Results) -> list[Claim]:
 
 
 def real_valued(study: Results) -> list[Claim]:
-    fine, usual, coarse = study("6.17", "0.001", "0.01", "0.1")
+    fine, usual, coarse = study("6.17", *(f"deviation {sigma}" for sigma in (0.001, 0.01, 0.1)))
     _, eight, half, everyone = (curve.error for curve in study("6.18", *(f"{n} of 50" for n in (2, 8, 25, 50))))
     sizes = [
-        curve.error for curve in study("6.19", *(f"{n}{v}" for n in (10, 50, 100) for v in ("", ", variance / 1,000")))
+        curve.error
+        for curve in study("6.19", *(f"population {n}{v}" for n in (10, 50, 100) for v in ("", ", variance / 1,000")))
     ]
     rivals = [
-        curve.error for curve in study("6.20", *(f"{n}{v}" for v in ("", ", variance / 1,000") for n in (1, 5, 10, 40)))
+        curve.error
+        for curve in study(
+            "6.20", *(f"competitions {n}{v}" for v in ("", ", variance / 1,000") for n in (1, 5, 10, 40))
+        )
     ]
     es = study("6.17", "", "ES", "")[1].error
     ep, scaled_ep = (curve.error for curve in study("6.19", "", "", "EP", "EP, variance / 1,000", "", "")[2:4])
@@ -273,7 +277,9 @@ def real_valued(study: Results) -> list[Claim]:
     def bit_errors(figure: str, name: str, when: str = "after") -> Sample:
         return study(figure, name)[0].measure(f"bit_errors_{when}", f"wrong bits {when}", "%", 100)
 
-    restored = [cancelled(*pair) for pair in (("6.22", "sinusoids"), ("6.23", "square wave"), ("6.24", "binary"))]
+    restored = [
+        cancelled(*pair) for pair in (("6.22", "sinusoids"), ("6.23", "square wave"), ("6.24", "binary sequence"))
+    ]
     untouched = study("6.22", "before")[0].measure("snr_before_db", "noise over signal", " dB", -1)
     first, hundredth = cancelled("6.26", "generation 1"), cancelled("6.29", "generation 100")
     return [

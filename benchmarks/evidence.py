@@ -67,10 +67,9 @@ class Claim:
 
 def beats(first: Sample, second: Sample) -> Check:
     holds = bool(mannwhitneyu(first.values, second.values, alternative="less").pvalue < 0.05)
-    quantity = f" ({first.quantity})" if first.quantity else ""
-    return Check(
-        holds, (first, second), *(f"{first.name} {how} than {second.name}{quantity}" for how in ("better", "no better"))
-    )
+    how = "better" if first.unit in (" dB", "%") else "sooner" if first.quantity else "settles sooner"
+    rest = f"than {second.name}" + (f" ({first.quantity})" if first.quantity else "")
+    return Check(holds, (first, second), f"{first.name} {how} {rest}", f"{first.name} no better {rest}")
 
 
 def no_worse(first: Sample, second: Sample) -> Check:
