@@ -82,7 +82,8 @@ def adapt(
     Raises:
         SearchCutShortError: The board was reset, unplugged or wrong. The error's `result` is the best so far.
     """
-    source, asked = as_source(x, d, sample_rate, at_rest), Settings(order, delay, holdout, at_rest, seed)
+    source = as_source(x, d, sample_rate, at_rest)
+    asked = Settings(order, delay, holdout, at_rest, seed)  # type: ignore[arg-type]
     with ExitStack() as stack:
         opened = cache(lambda: stack.enter_context(open_device(device, board, preset)))
         # The simulated board may have to be compiled, and bad input should not wait for that.

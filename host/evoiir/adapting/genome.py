@@ -8,7 +8,6 @@ from evoiir.adapting.task import Task
 from evoiir.chip_rows import genes_of
 from evoiir.record import Structure
 from evoiir_gateware.spec.genome import B0, B1, K1, K2, Gene
-from evoiir_gateware.spec.job import Samples
 
 # Of the record's overall gain. Larger taps make most random filters saturate; much smaller ones all grow the same way,
 # so that every restart finds the same minimum.

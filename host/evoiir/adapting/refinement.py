@@ -65,23 +65,23 @@ def _runs_on(device: Device, task: Task, fixed: FixedFilter) -> bool:
     return score != WORST_SCORE
 
 
-def shortfall(problem: Problem, guide: Filter, fixed: FixedFilter, refined: bool) -> str | None:
-    """Why `fixed` is over 3 dB worse than the floating-point fit, if it is: the word length, or else the search."""
-    floating, reached = problem.error(guide), problem.error(Filter(fixed=fixed))
+def shortfall(problem: Problem, ideal: Filter, fixed: FixedFilter, refined: bool) -> str | None:
+    """Why `fixed` is over 3 dB worse than the floating-point fit, if it is: the search, the word length, or both."""
+    floating, reached = problem.error(ideal), problem.error(Filter(fixed=fixed))
     if reached <= _FAR_WORSE * max(floating, _EXACT):
         return None
-    best = fixed if refined else refine(problem, [guide, Filter(fixed=fixed)], fixed.format)
-    advice = word_length_advice(problem, guide, best)
-    if reached <= _FAR_WORSE * problem.error(Filter(fixed=best)):
-        return advice or _search_fell_short(reached, floating)
-    return " ".join(filter(None, [_search_fell_short(reached, floating), advice]))
-
-
-def _search_fell_short(reached: float, floating: float) -> str:
-    return (
-        f"The search reached {decibels(reached):.1f} dB, against {decibels(floating):.1f} dB in floating point: "
-        "allow more --evaluations, or let the host refine it."
-    )
+    best = fixed if refined else refine(problem, [ideal, Filter(fixed=fixed)], fixed.format)
+    advice, reasons = word_length_advice(problem, ideal, best), []
+    if not advice or reached > _FAR_WORSE * problem.error(Filter(fixed=best)):
+        reasons.append(
+            f"The search reached {decibels(reached):.1f} dB, against {decibels(floating):.1f} dB in floating point: "
+            "allow more --evaluations, or let the host refine it."
+        )
+    if advice:
+        reasons.append(advice)
+    if advice and ideal.structure == "cascade":
+        reasons.append("Poles this close suit a cascade, which the chip does not search but `evoiir fit --bits` does.")
+    return " ".join(reasons)
 
 
 def unseen_part(task: Task, fixed: FixedFilter) -> str | None:

@@ -18,7 +18,7 @@ _SECTION_HEADROOM = 2.0
 _TAP_ROOM = 4.0  # the coefficient range over the largest tap
 _NOISE_SHARE = 0.01  # of the error, that rounding may add
 _LOUDEST = 4.0  # the input scale over the one at which its noise equals that of the taps
-_PROBE = 1 << 14
+_LONGEST_IMPULSE = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def choose_scales(problem: Problem, guide: Filter, number_format: NumberFormat) 
     model = Filter(direct=guide.direct * ratio, sections=guide.sections * [ratio, ratio, ratio, 1, 1, 1])
     inner_peak = max(np.abs(signal).max() for signal in model.inner_signals(u / input_peak))
     bearable = _NOISE_SHARE * problem.error(guide) * np.mean((problem.d / output_peak) ** 2)
-    noise = _Noise.of(model, problem.u[:_PROBE] / input_peak, number_format)
+    noise = _Noise.of(model, problem.u / input_peak, number_format)
     steepest = 2 / _TAP_ROOM / (largest_tap(model) or 1.0)
 
     for headroom in _HEADROOMS:
@@ -73,7 +73,8 @@ class _Noise:
 
     @staticmethod
     def of(model: Filter, u: np.ndarray, number_format: NumberFormat) -> "_Noise":
-        impulse, sections, taps = np.eye(1, len(u))[0], 2.0, np.mean(u**2)  # 2: d and the direct tap are rounded too
+        impulse = np.eye(1, min(len(u), _LONGEST_IMPULSE))[0]
+        sections, taps = 2.0, np.mean(u**2)  # d and the direct tap are rounded too
         for row in model.sections:
             poles = Filter(sections=np.array([1, 0, 0, *row[3:]]))
             sections += np.sum(np.diff(poles.filter(impulse), prepend=0) ** 2)
