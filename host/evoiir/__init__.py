@@ -28,6 +28,7 @@ _HOMES = {
     "report": "reports",
     "run_experiment": "experiments",
     "track": "live",
+    "verify": "verifying",
 }
 
 __all__ = ["EvoiirError"]

@@ -29,7 +29,7 @@ class GeneticEngine(wiring.Component):
 
     Write each gene's offset and shape to `table`, hold `settings` and raise `start`. Children leave on `genes`. Return
     each one's score on `score`, at any pace but in order within a half; up to a whole population may be outstanding.
-    In a live engine, `resume` with `start` keeps the population and scores it afresh.
+    A reset must last three cycles. In a live engine, `resume` with `start` keeps the population and scores it afresh.
     `stop` ends the search after the children bred so far. `best` is the best genome's gene at `genome_at`, a cycle
     later. While not `busy`, `genome` and `entry` read the population at the addresses of the regions GENES and SCORES
     (less the word bit), one and three cycles later.
@@ -109,7 +109,7 @@ class GeneticEngine(wiring.Component):
         collapsed = delayed(m, board.collapsed & (board.lowest != WORST_SCORE), 1, "collapsed")
         exhausted = delayed(m, self.steps == settings.steps, 1, "exhausted")
         bred = Signal()
-        self._cool(m, breeder, board, reset=to_seed[0], bred=bred)
+        self._cool(m, breeder, board, reset=to_seed[0], bred=bred & ~breeder.copying)
         with m.If(to_seed[0]):
             m.d.sync += [landmark.eq(-1), waited.eq(0)]
 
@@ -181,7 +181,7 @@ class GeneticEngine(wiring.Component):
                 m.next = "step"
         return m
 
-    def _cool(self, m: Module, breeder: Breeder, board: Scoreboard, *, reset: Any, bred: Signal) -> None:
+    def _cool(self, m: Module, breeder: Breeder, board: Scoreboard, *, reset: Any, bred: Any) -> None:
         """Annealing raises the lottery's pressure under the Metropolis rule, and else lowers the mutation rate."""
         settings = self.settings
         if not self.size.annealing:

@@ -39,7 +39,7 @@ class LiveSettings:
     silence: int = register(16, "A sample is silent if u is from -1 - silence to silence", 0)
     source: int = register(1, "0 UART, 1 I2S", Source.UART)
     hold: int = register(1, "Keep the filter as it is", 0)
-    decide: int = register(1, "Take for d the symbol nearer to y: plus or minus an eighth of full scale", 0)
+    decide: int = register(1, "Take for d the symbol nearer to y: plus or minus a 128th of full scale", 0)
     noise: int = register(1, "Send white noise instead of y to the left I2S output", 0)
 
 
@@ -54,7 +54,8 @@ class LiveStatus:
 
 
 def symbol_level(number_format: NumberFormat) -> int:
-    return 1 << number_format.data_bits - 4
+    """Low, as an equaliser for a non-minimum-phase channel has sections that peak at dozens of symbols and cancel."""
+    return 1 << number_format.data_bits - 8
 
 
 def i2s_divider(preset: Preset) -> int:
