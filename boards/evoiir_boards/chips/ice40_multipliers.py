@@ -48,7 +48,8 @@ def check_registers(cells: dict[str, Any]) -> None:
 def longest_path_from_multipliers(sdf: str) -> float:
     """Nanoseconds from a multiplier's output to a register, setup included, by nextpnr's delays."""
     onward: dict[str, list[tuple[str, int]]] = defaultdict(list)
-    setups, outputs = {}, []
+    setups: dict[str, int] = {}
+    outputs = []
     for source, sink, picoseconds in _WIRE.findall(sdf):
         onward[source].append((sink, int(picoseconds)))
     for kind, cell, body in _CELL.findall(sdf):
