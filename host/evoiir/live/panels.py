@@ -90,7 +90,7 @@ def pole_history(run: LiveRun) -> Panel:
         points = [(end, pole) for end, moment in zip(ends, run.history, strict=True) for pole in moment.filter.poles]
         times, poles = np.array([point for point in points if point[1].imag >= 0], complex).reshape(-1, 2).T
         frequencies = np.abs(np.angle(poles)) / (2 * np.pi) * (rate or 1)
-        sizes = (2 + 400 / len(ends) ** 0.8).clip(0, 30) * np.abs(poles) ** 4 + 0.2
+        sizes = min(2 + 400 / len(ends) ** 0.8, 30) * np.abs(poles) ** 4 + 0.2
         axes.scatter(times.real, frequencies, sizes, color=style.MODELLED, lw=0, rasterized=True, clip_on=False)
         axes.set(
             xlim=(0, ends[-1]), ylim=(0, (rate or 1) / 2), ylabel="Frequency (Hz)" if rate else "Cycles per sample"

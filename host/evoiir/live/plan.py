@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
+from math import ceil
 from numbers import Real
 
 from evoiir.chip_rows import genes_of, sections_for
@@ -26,6 +27,8 @@ _MOST_STEPS = 1 << 20
 _MOST_PATIENCE = 1023
 _HOP_CYCLES = 64  # to judge the trial, and to hand the winner over
 _AUDIO_RATE = 48_000.0
+# Above its usual order, a purpose that keeps to real time would find poor filters. A stream that can wait gets these.
+_UNHURRIED_POPULATION, _UNHURRIED_STEPS = 64, 48
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,10 @@ def make_plan(
         )
     if available is not None:
         window, hop = min(window, available), min(hop, available)
-    population = asked.population or min(max(purpose.population, 2 * preset.lanes), preset.max_population)
+    hardness = max(structure.order / purpose.order, 1) ** 2
+    in_real_time = on_i2s or (purpose.steps is None and hardness == 1)
+    usual = purpose.population if in_real_time else max(purpose.population, _UNHURRIED_POPULATION)
+    population = asked.population or min(max(usual, 2 * preset.lanes), preset.max_population)
     if population % 2 or population > preset.max_population:
         raise EvoiirError(f"the population must be even, and from 4 to {preset.max_population}, not {population}")
 
@@ -186,11 +192,12 @@ def make_plan(
                 f"a population of {population} takes from {2 * population} to {_MOST_STEPS * population // 2:,} "
                 f"evaluations a hop, not {asked.evaluations:,}"
             )
-    elif on_i2s or purpose.steps is None:
+    elif in_real_time:
         steps = plan.steps_within(max(rate, _AUDIO_RATE)) or _FEWEST_STEPS
     else:
-        steps = purpose.steps
-    plan = replace(plan, steps=steps, patience=asked.patience or min(-(-purpose.patience // steps), _MOST_PATIENCE))
+        steps = purpose.steps or 2 * round(_UNHURRIED_STEPS * hardness / 2)
+    patience = purpose.patience * hardness
+    plan = replace(plan, steps=steps, patience=asked.patience or min(ceil(patience / steps), _MOST_PATIENCE))
     if on_i2s and plan.highest_rate < rate:
         raise EvoiirError(f"I2S cannot wait for a search, and with these settings {plan.real_time(rate)}")
     return plan

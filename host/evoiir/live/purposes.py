@@ -17,7 +17,7 @@ class Purpose:
     steps: int | None  # of a hop's search, where the stream can wait; None for as many as fit in real time
     tournament: int
     tap_start: int  # a new population's taps span this many bits less than a word
-    patience: int  # steps without progress before a restart
+    patience: int  # steps without progress before a restart, at this order or below
     change: int  # see `SearchSettings.change`
     max_radius: float = 1.0  # of complex poles
     # RMS values, as shares of full scale. They are low because the way to a good filter leads through sections that

@@ -1,0 +1,259 @@
+"""Live mode against its targets, beside padasip, pydaptivefiltering and the best FIR equaliser.
+
+    python -m benchmarks.live DATA [--part NAME ...] [--plots FOLDER]
+
+Needs padasip and pydaptivefiltering. `stream` and `sim` are the timed parts, and take under a minute each.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from benchmarks.live_cases import (
+    CHANNEL,
+    WANTED,
+    abrupt_change,
+    decibels,
+    noisy_signal,
+    random_system,
+    transmission,
+)
+from benchmarks.live_peers import IIR_PEERS, by_padasip, by_pydaptivefiltering, mmse_fir
+from scipy.signal import find_peaks, lfilter
+
+import evoiir
+from evoiir.devices.live import live_device
+from evoiir.live import standalone
+from evoiir.plants import plant
+
+RATE, BLOCK = 48_000, 240
+LOCAL_MINIMA = {"bimodal": (0.114, [0.519], 0.9762, 0.2772), "coloured": (-0.23, [1.367, 0.513], 0.9475, 0.0)}
+
+
+def verdict(target: str, measured: str, met: bool) -> None:
+    print(f"{'met   ' if met else 'MISSED'}  {target}: {measured}", flush=True)
+
+
+def generator(*seed: int) -> np.random.Generator:
+    return np.random.default_rng([2024, *seed])
+
+
+def noise_left(e: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """In each 4,096 samples, as a share of the noise."""
+    return ((e - wanted) ** 2).reshape(-1, 4096).mean(axis=1)
+
+
+def cancelling(options: argparse.Namespace) -> None:
+    """81,920 samples. Converged is the second half; the first and the worst block are of 4,096 samples."""
+    cases = [(f"thesis-6, {kind}", 0, [kind] * 9) for kind in WANTED]
+    cases += [(f"random paths of order {order}", order, WANTED * 3) for order in (2, 4, 6, 8)]
+    for index, (name, order, kinds) in enumerate(cases):
+        left = []
+        for seed, kind in enumerate(kinds):
+            rng = generator(1, index, seed)
+            x, noise, wanted = noisy_signal(random_system(rng, order) if order else None, kind, 81_920, rng)
+            left.append(noise_left(evoiir.cancel(x, noise + wanted, device="model", seed=seed).e, wanted))
+        down, blocks = -decibels(np.mean(np.array(left)[:, 10:], axis=1)), -decibels(np.array(left))
+        figures = (
+            f"worst seed {down.min():.1f}, first block {np.median(blocks[:, 0]):.1f}, worst block {blocks.min():.1f}"
+        )
+        verdict(f"{name}: 30 dB down", f"median {np.median(down):.1f} dB ({figures})", np.median(down) >= 30)
+
+    settings, times, down = standalone("cancel").plan, [], []
+    for seed in range(9):
+        x, noise, wanted = noisy_signal(None, WANTED[seed % 3], 400 * 4096, generator(2, seed))
+        live = evoiir.LiveFilter(purpose="cancel", device="model", evaluations=settings.evaluations, seed=seed)
+        left = noise_left(live.process(x, noise + wanted)[1], wanted)
+        times.append(np.argmax(np.append(left, 0) < 1e-3) * 4096 / RATE)
+        down.append(-decibels(left[300:].mean()))
+    figures = f"median {np.median(down):.1f} dB after 26 s (worst {min(down):.1f})"
+    figures += f"; 30 dB first at {np.median(times):.1f} s"
+    verdict("thesis-6 from cold at the iCEBreaker's real-time cycle count", figures, np.median(down) >= 30)
+
+
+def foetal_ecg(options: argparse.Namespace) -> None:
+    """Beats are found as peaks: the mother's in x, and the foetus's in d away from hers."""
+    record = evoiir.read(options.data / "records" / "foetal_ecg.csv", sample_rate=250)
+    run = evoiir.cancel(record, device="model")
+    mother = find_peaks(record.x, height=record.x.max() / 2)[0]
+    near_hers = np.abs(np.arange(len(record))[:, None] - mother).min(axis=1) <= 15
+    foetus = find_peaks(record.d * ~near_hers, height=10, distance=60)[0]
+
+    def kept(beats: np.ndarray) -> float:
+        sizes = [[np.ptp(signal[max(at - 6, 0) : at + 7]) for at in beats] for signal in (run.e, record.d)]
+        return float(np.median(np.divide(*sizes)))
+
+    figures = f"{len(mother)} of the mother's keep {kept(mother):.0%} of their height, {len(foetus)} foetal {kept(foetus):.0%}"
+    verdict("foetal_ecg: her beats reduced, the foetal ones kept", figures, kept(mother) < 0.5 < 0.8 < kept(foetus))
+    if options.plots:
+        run.report(options.plots / "foetal_ecg.png")
+
+
+def error_rates(channel: np.ndarray, symbols: int, *seed: int) -> tuple[int, int, float]:
+    """Our errors and a 13-tap MMSE FIR's in the same fresh symbols, and the rate with no equaliser."""
+    x, sent = transmission(channel, 4096 + 64 + symbols, generator(3, *seed))
+    run = evoiir.equalize(x, sent, device="model", seed=seed[-1])
+    taps, delay = mmse_fir(channel, 13, 0.01)
+    decided = (run.symbols, np.sign(lfilter(taps, 1, x)[delay:]))
+    ours, theirs = (int(np.sum(each[4096:][:symbols] != sent[4096:][:symbols])) for each in decided)
+    return ours, theirs, run.decisions.raw_errors / run.decisions.checked
+
+
+def equalising(options: argparse.Namespace) -> None:
+    ours, theirs, raw = np.array([error_rates(CHANNEL, 2_000_000, 0, seed) for seed in range(5)]).T
+    figures = f"{ours.astype(int).tolist()} errors, a rate of {ours.mean() / 2e6:.1e}"
+    figures += f" (13-tap FIR {theirs.mean() / 2e6:.1e}, none {raw.mean():.2f})"
+    verdict("bit error rate under 1e-5 in two million symbols, 5 seeds", figures, ours.max() < 20)
+
+    channels = [generator(4, seed).standard_normal(7) for seed in range(30)]
+    counts = np.array([error_rates(h / np.linalg.norm(h), 100_000, 1, seed) for seed, h in enumerate(channels)])
+    ours, theirs = counts[:, 0], counts[:, 1]
+    clear = np.abs(ours - theirs) > 2 * np.sqrt(ours + theirs)
+    print(
+        f"        30 random 7-tap channels, 100,000 symbols: we win {np.sum(clear & (ours < theirs))}, the FIR wins "
+        f"{np.sum(clear & (ours > theirs))}, {np.sum(~clear)} within chance; "
+        f"mean rates {ours.mean() / 1e5:.1e} and {theirs.mean() / 1e5:.1e}"
+    )
+    h = np.loadtxt(options.data / "records" / "microstrip_channel.ir.csv", skiprows=1)
+    for name, channel in (("as measured", h), ("at half its size", h / 2)):
+        ours, theirs, raw = error_rates(channel, 1_000_000, 2, 0)
+        print(f"        microstrip_channel {name}: {ours / 1e6:.1e} (FIR {theirs / 1e6:.1e}, none {raw:.1e})")
+
+
+def recovery(e: np.ndarray) -> float:
+    """Seconds until the error of every later 5 ms is under -30 dB; infinite if that is not by the last quarter."""
+    high = np.flatnonzero((e**2).reshape(-1, BLOCK).mean(axis=1) > 1e-3)
+    samples = (high[-1] + 1) * BLOCK if len(high) else 0
+    return samples / RATE if samples <= 0.75 * len(e) else np.inf
+
+
+def tracking(options: argparse.Namespace) -> None:
+    for board in ("icebreaker", "ulx3s-85f"):
+        times = []
+        for seed in range(40):
+            rng = generator(5, seed)
+            before = RATE // 2 + int(rng.integers(4000))
+            run = evoiir.track(*abrupt_change(rng, before, 2 * RATE), device="model", board=board, seed=seed)
+            assert run.plan.highest_rate >= RATE
+            times.append(recovery(run.e[before:]))
+        median, within = np.median(times), np.mean(np.array(times) <= 1)
+        figures = f"median {median:.3f} s, {within:.0%} within 1 s, with {run.plan.evaluations} evaluations a hop"
+        verdict(
+            f"{board}: 40 changes, median within 0.25 s and 80% within 1 s", figures, median <= 0.25 <= 0.8 <= within
+        )
+
+
+def minima(options: argparse.Namespace) -> None:
+    """Every filter starts at the local minimum. Ours gets there by first tracking a system that is that minimum."""
+    for name, (gain, a, local, best) in LOCAL_MINIMA.items():
+        system, errors = plant(name), {}
+        test = system.excite(50_000, generator(6))
+        truth = system.respond(test)
+        for seed in range(5):
+            lead, x = (system.excite(12_000, generator(7, seed, part)) for part in range(2))
+            d = system.respond(x)
+            found = {peer: by_pydaptivefiltering(peer, gain, np.array(a), x, d) for peer in IIR_PEERS}
+            live = evoiir.LiveFilter(system.structure, device="model", x_level=x.std(), d_level=d.std(), seed=seed)
+            live.process(lead, lfilter([gain], [1, *a], lead))
+            assert np.allclose(live.result.to_ba()[1][1:], a, atol=0.02)
+            live.process(x, d)
+            for who, (b, denominator) in ({"evoiir": live.result.to_ba()} | found).items():
+                errors.setdefault(who, []).append(np.mean((truth - lfilter(b, denominator, test)) ** 2) / truth.var())
+        for who, values in errors.items():
+            reached, stuck = np.sum(np.array(values) < best + 0.05), np.sum(np.abs(np.array(values) - local) < 0.05)
+            figures = f"global {reached} of 5, local {stuck}, median NMSE {np.nanmedian(values):.3f} (best {best})"
+            if who == "evoiir":
+                verdict(f"plant:{name} from its local minimum", figures, reached == 5)
+            else:
+                print(f"        {who}: {figures}")
+
+
+def fir_peers(options: argparse.Namespace) -> None:
+    """The short FIRs have our filter's multiplies. The long ones fit in what filter and search together may use."""
+    print("Tracking, 12 changes: median recovery, share that recover within 0.75 s, error in the last 0.25 s")
+    peers = [("NLMS", 9, 0.5), ("RLS", 9, 0.99), ("NLMS", 128, 1.0), ("RLS", 32, 0.99)]
+    cases = [abrupt_change(generator(8, seed), 4800, RATE) for seed in range(12)]
+    for peer in [None, *peers]:
+        errors = [(by_padasip(*peer, x, d) if peer else evoiir.track(x, d, device="model").e)[4800:] for x, d in cases]
+        times, level = np.array([recovery(e) for e in errors]), np.median([np.mean(e[-12000:] ** 2) for e in errors])
+        figures = f"{np.median(times):7.3f} s{np.mean(times < 1):6.0%}{decibels(level):7.1f} dB"
+        print(f"        {peer or 'evoiir'!s:<24}{figures}")
+    print("Cancelling through thesis-6, 6 runs of 81,920 samples from cold: noise down in the second half")
+    peers = [("NLMS", 13, 0.005), ("RLS", 13, 0.9999), ("NLMS", 128, 0.02), ("RLS", 32, 0.9999)]
+    cases = [noisy_signal(None, WANTED[seed % 3], 81_920, generator(9, seed)) for seed in range(6)]
+    for peer in [None, *peers]:
+        errors = [
+            by_padasip(*peer, x, noise + wanted)
+            if peer
+            else evoiir.cancel(x, noise + wanted, device="model", warm_up=0).e
+            for x, noise, wanted in cases
+        ]
+        left = [noise_left(e, case[2])[10:].mean() for e, case in zip(errors, cases, strict=True)]
+        print(f"        {peer or 'evoiir'!s:<24}{-decibels(np.median(left)):7.1f} dB")
+
+
+def streaming(options: argparse.Namespace) -> None:
+    """Through the command, from a WAV file to a WAV file. Peak memory is read as Linux gives it."""
+    memory = {}
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "in.wav"), Path(folder, "out.wav")
+        for name, samples in (("cancel", 1_000_000), ("track", 1_000_000), ("track", 10_000_000)):
+            subprocess.run([sys.executable, "-m", "benchmarks.live_cases", source, str(samples)], check=True)
+            command = [Path(sys.executable).with_name("evoiir"), name, source, "--device", "model", "--out", out]
+            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            assert status == 0
+            seconds, memory[samples] = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+            print(f"        {name}, {samples:,} samples: {seconds:.1f} s of CPU, {memory[samples]:.0f} MB")
+        (_, d), (y, e) = (soundfile.read(path, dtype="float32")[0].T for path in (source, out))
+    whole = len(e) == len(d) and np.allclose(y + e, d, atol=1e-6)
+    figures = f"{len(e):,} out, NMSE {decibels(np.mean(e**2) / np.mean(d**2)):.1f} dB"
+    verdict(
+        "ten million samples, none lost, in constant memory", figures, whole and memory[10**7] < 1.2 * memory[10**6]
+    )
+
+
+def simulated(options: argparse.Namespace) -> None:
+    x, d = abrupt_change(generator(10), 10_000, 10_000)
+    received, sent = transmission(CHANNEL, 2048, generator(11))
+    reference, noise, wanted = noisy_signal(None, "PRBS", 3072, generator(12))
+    small = {"window": 512, "evaluations": 256, "warm_up": 6}
+    runs = {
+        "track": lambda device: evoiir.track(x, d, device=device),
+        "cancel": lambda device: evoiir.cancel(reference, noise + wanted, device=device, **small),
+        "equalize": lambda device: evoiir.equalize(received, sent, device=device, training=512, **small),
+    }
+    with live_device("sim", None, None) as board:
+        for name, run in runs.items():
+            model, began = run("model"), time.process_time()
+            sim = run(board)
+            samples = sim.samples + sim.result.device["live"]["warm_up_hops"] * sim.plan.hop
+            figures = f"{sim.samples:,} samples, at {samples / (time.process_time() - began):,.0f} a second"
+            verdict(f"{name} on sim equals model", figures, np.array_equal([sim.y, sim.e], [model.y, model.e]))
+
+
+PARTS = {
+    "cancel": cancelling,
+    "ecg": foetal_ecg,
+    "equalize": equalising,
+    "track": tracking,
+    "minima": minima,
+    "fir": fir_peers,
+    "stream": streaming,
+    "sim": simulated,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--part", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--plots", type=Path, help="a folder for the ECG's plot")
+    arguments = parser.parse_args()
+    for part in arguments.part:
+        PARTS[part](arguments)
