@@ -8,12 +8,13 @@ from evoiir_gateware.engine.bit_string import BitStringOperator
 from evoiir_gateware.engine.ports import EngineSize
 from evoiir_gateware.spec.genome import Gene
 from evoiir_gateware.spec.preset import Preset
-from evoiir_gateware.spec.search import Crossover
+from evoiir_gateware.spec.search import CROSSOVER_RATE_BITS, MUTATION_RATE_BITS, Crossover
 from evoiir_sim.benches.draws import Draws
 from evoiir_sim.benches.harness import Bench, check
 from evoiir_sim.benches.operator_driver import lengths_of, make_child, random_parents
 from evoiir_sim.benches.stimuli import mixed_genes
 from evoiir_sim.model.variation import bit_string_child
+from evoiir_sim.model.xorshift import draw
 
 
 def design(preset: Preset) -> BitStringOperator:
@@ -40,6 +41,18 @@ async def every_crossover_and_code_as_the_model_at_two_cycles_a_bit(bench: Bench
     for gray, crossover, (crossing, mutation) in product((0, 1), Crossover, rates):
         genes = mixed_genes(bench.random, bench.preset.format.coefficient_bits, 3)
         await _compare(bench, draws, genes, gray, crossover, crossing, mutation)
+
+
+@check
+async def rates_at_the_very_value_that_is_drawn(bench: Bench) -> None:
+    draws, genes = Draws(bench), (Gene(0, bench.preset.format.coefficient_bits),)
+    for above in (0, 1) * 4:
+        ahead = draws.model.copy()
+        crossing = draw.py_func(ahead) >> 32 - CROSSOVER_RATE_BITS
+        mutation = draw.py_func(ahead) >> 32 - MUTATION_RATE_BITS
+        await _compare(
+            bench, draws, genes, 0, Crossover.UNIFORM, int(crossing + above), int(min(mutation + above, 0xFFFF))
+        )
 
 
 @check

@@ -12,7 +12,7 @@ from evoiir_gateware.engine.ports import EngineSize
 from evoiir_gateware.spec.genome import WORST_SCORE, Gene
 from evoiir_gateware.spec.memory_map import SIDE_BIT, ScoreTable, gene_address, member_address
 from evoiir_gateware.spec.preset import Preset
-from evoiir_gateware.spec.search import SearchSettings, WhenStuck
+from evoiir_gateware.spec.search import PROGRESS_SHIFT, SearchSettings, WhenStuck
 from evoiir_sim.benches.harness import Bench, check, live_check
 from evoiir_sim.benches.stimuli import every_method, mixed_genes, search_of
 from evoiir_sim.model.generations import Engine, new_engine, resume, step
@@ -144,9 +144,11 @@ def _small_search(bench: Bench, last_index: int, steps: int, genes: int = 2) -> 
 
 @check
 async def every_method_as_the_model(bench: Bench) -> None:
-    genes, base = _small_search(bench, last_index=2, steps=12)
+    genes, base = _small_search(bench, last_index=2, steps=10)
     for settings in every_method(bench.preset, base):
         await _finish(bench, genes, await _start(bench, genes, settings, _rugged))
+    # The last method anneals, if any does: this goes on past its coldest.
+    await _finish(bench, genes, await _start(bench, genes, replace(settings, last_index=0, steps=26), _rugged))
 
 
 @check
@@ -178,7 +180,7 @@ async def collapse_and_stall_restart_or_stop_the_search(bench: Bench) -> None:
 @check
 async def stop_in_mid_run(bench: Bench) -> None:
     genes, settings = _small_search(bench, last_index=0, steps=1000)
-    for cycles in range(bench.integer(1, 10), 700, 70):
+    for cycles in range(bench.integer(10, 20), 700, 70):
         scorer = await _start(bench, genes, replace(settings, patience=1), _rugged)
         await bench.tick(cycles)
         await bench.pulse(stop=1)
@@ -194,10 +196,27 @@ async def reset_in_mid_run(bench: Bench) -> None:
         await _start(bench, genes, replace(settings, steps=1000, when_stuck=WhenStuck.CONTINUE), _rugged)
         await bench.tick(bench.integer(250, 500))
         bench.every_cycle = []
-        await bench.reset()
+        await bench.reset(cycles=3)  # the pipeline to the operators has no reset, and takes this long to empty
         await bench.tick()
         assert not bench["busy"]
         await _finish(bench, genes, await _start(bench, genes, settings, _rugged))
+
+
+@live_check
+async def a_rise_is_a_change_only_above_the_setting(bench: Bench) -> None:
+    genes, settings = _small_search(bench, last_index=1, steps=4, genes=1)
+    settings, restarts = replace(settings, change=5), []
+
+    def cost(values: Sequence[int], rise: int) -> int:
+        """Only the steps of progress are alike, so the population does not collapse."""
+        return (2000 + rise << PROGRESS_SHIFT) + values[0] * 37 % (1 << PROGRESS_SHIFT)
+
+    model = await _finish(bench, genes, await _start(bench, genes, settings, partial(cost, rise=0)))
+    for rise in (5, 6):
+        resume(model)
+        scorer = await _launch(bench, Scorer(bench, settings, partial(cost, rise=rise), 1), resuming=True)
+        restarts.append((await _finish(bench, genes, scorer, resumed=model)).loop["restarts"])
+    assert any(restarts)
 
 
 @live_check

@@ -89,6 +89,12 @@ async def damaged_frames_are_refused_and_the_next_is_taken(bench: Bench) -> None
 
 
 @check
+async def a_last_run_that_ends_early_is_refused_although_the_crc_is_right(bench: Bench) -> None:
+    _, code, *rest = encode_frame(b"\x01" * HEADER.size)
+    assert await _parse(bench, bytes([code + 1, *rest])) == [None]
+
+
+@check
 async def a_held_frame_is_not_overwritten(bench: Bench) -> None:
     first, second = _content(bench, 10), _content(bench, 10)
     await _feed(bench, encode_frame(first) + encode_frame(second))

@@ -124,6 +124,12 @@ async def extreme_words_clip_and_a_challenger_that_saturates_loses(bench: Bench)
     assert rig.model.status.swaps == 0
     await rig.compare(Samples(top // 2, top))
     assert rig.model.status.swaps == 1
+    await rig.stop()
+
+    # The largest square of all, against one a count smaller.
+    rig = await Rig(bench, np.array([[-1 << number_format.fraction_bits - 8, 0, 0, 0, 0]])).start()
+    await rig.compare(Samples(np.full(20, 256, np.int32), ~top))
+    assert rig.model.status.swaps == 1
 
 
 @check

@@ -19,7 +19,9 @@ async def decides_as_the_model_at_every_pressure(bench: Bench) -> None:
     for pressure in range(MAX_PRESSURE + 1):
         unit = 1 << LOTTERY_FRACTION_BITS - pressure
         edges = [0, 1, unit - 1, unit, 16 * unit - 1, min(16 * unit, WORST_SCORE), WORST_SCORE]
-        for excess in edges + [bench.integer(0, 3 * unit) for _ in range(6)]:
+        for excess in [None, *edges, *(bench.integer(0, 3 * unit) for _ in range(6))]:
+            if excess is None:  # the fraction that the coming draw only just beats
+                excess = int(draws.model[0] >> 24) % 128 * unit // 128
             bench.set(pressure=pressure)
             await bench.pulse(excess=excess, start=1)
             await bench.until("idle")
