@@ -1,5 +1,6 @@
 """Requests and answers over a serial port that may lose, change or delay bytes."""
 
+import math
 import secrets
 import time
 from collections.abc import Iterable, Iterator
@@ -87,6 +88,7 @@ class Link:
         self._session, self._sequence = secrets.randbelow(0xFFFF) + 1, secrets.randbelow(256)
         self._reader, self._pace = FrameReader(), Pace()
         self.round_trips = self.repeats = self.line_bytes = 0
+        self._owed_bytes = 0  # of the answers to all that was sent, repeats included
         self.word_bytes, self._data_bytes = 2, MAX_DATA_BYTES
         if claim:
             self._exchange([self._request(Operation.CLAIM)])
@@ -178,6 +180,7 @@ class Link:
                 break
             sent.append(time.monotonic())
             self._send(burst)
+            self._owed_bytes += sum(request.answer_bytes for request in requests)
             for request in self._listen(requests, wait):
                 if request is requests[0]:
                     self._pace.note(size, sent, time.monotonic())
@@ -189,21 +192,32 @@ class Link:
         raise NoAnswerError(self._port.name, heard=self.line_bytes - bytes_before - len(sent) * len(burst))
 
     def _listen(self, requests: list[_Request], wait: float) -> Iterator[_Request]:
-        """Each request as it gets its answer, until the last one has or none has for `wait` seconds."""
+        """Each request as it gets its answer, until the last one has or the board pauses for `wait` seconds.
+
+        A slow board may still be answering earlier repeats, and more would only bury it. Noise cannot hold the host
+        up for long, as only bytes that are owed count.
+        """
         expected = {
             request.header._replace(operation=request.header.operation | ANSWER): request for request in requests
         }
-        deadline = time.monotonic() + wait
+        deadline, unsent = time.monotonic() + wait, math.inf
         while requests[-1].answer is None:
             late = time.monotonic() > deadline  # a host that was held up still reads what came meanwhile
-            for frame in self._frames():
+            owed, frames = self._owed_bytes, self._frames()
+            if self._owed_bytes < owed:
+                deadline, late = time.monotonic() + wait, False
+            for frame in frames:
                 header = Header(*HEADER.unpack_from(frame))
                 if request := expected.pop(header._replace(session=self._session), None):
                     self._check_owner(header.session)
-                    request.answer, deadline, late = frame[HEADER.size :], time.monotonic() + wait, False
+                    request.answer = frame[HEADER.size :]
                     yield request
             if late:
-                return
+                with self._port_in_use():
+                    unsent, before = getattr(self._port, "out_waiting", 0), unsent
+                if not 0 < unsent < before:
+                    return
+                deadline = time.monotonic() + wait  # the request is still on its way out
 
     def _check_owner(self, session: int) -> None:
         if self._claims and session != self._session:
@@ -219,6 +233,7 @@ class Link:
         with self._port_in_use():
             received = self._port.read(max(1, self._port.in_waiting))
         self.line_bytes += len(received)
+        self._owed_bytes = max(0, self._owed_bytes - len(received))
         return self._reader.feed(received)
 
     @contextmanager

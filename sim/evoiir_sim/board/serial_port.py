@@ -43,6 +43,10 @@ class SimulatedPort(SerialBase):
         pass
 
     @property
+    def out_waiting(self) -> int:
+        return len(self._to_board)
+
+    @property
     def in_waiting(self) -> int:
         return len(self._from_board)
 

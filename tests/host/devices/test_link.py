@@ -117,6 +117,16 @@ def test_long_transfers_share_round_trips(monkeypatch):
     assert (link.round_trips - before, link.repeats) == (2, 0)
 
 
+def test_a_board_that_slows_down_is_not_buried_in_repeats(monkeypatch):
+    with SimulatedPort(find_preset("icebreaker")) as port:
+        link, clock = Link(port), time.monotonic
+        monkeypatch.setattr(time, "monotonic", lambda: clock() + port.cycles / 2000)
+        assert link.identity().preset == port.preset
+        link.write(Region.INPUT, 0, range(300))
+        assert link.read(Region.STATUS, 0, 1) == 0
+    assert link.repeats < 40
+
+
 def test_a_reset_is_noticed(cable, device):
     if device != "sim":
         pytest.skip("only a finger can reset a real board")
