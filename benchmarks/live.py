@@ -89,7 +89,8 @@ def foetal_ecg(options: argparse.Namespace) -> None:
         sizes = [[np.ptp(signal[max(at - 6, 0) : at + 7]) for at in beats] for signal in (run.e, record.d)]
         return float(np.median(np.divide(*sizes)))
 
-    figures = f"{len(mother)} of the mother's keep {kept(mother):.0%} of their height, {len(foetus)} foetal {kept(foetus):.0%}"
+    figures = f"{len(mother)} of the mother's keep {kept(mother):.0%} of their height"
+    figures += f", {len(foetus)} foetal {kept(foetus):.0%}"
     verdict("foetal_ecg: her beats reduced, the foetal ones kept", figures, kept(mother) < 0.5 < 0.8 < kept(foetus))
     if options.plots:
         run.report(options.plots / "foetal_ecg.png")
@@ -121,7 +122,7 @@ def equalising(options: argparse.Namespace) -> None:
         f"mean rates {ours.mean() / 1e5:.1e} and {theirs.mean() / 1e5:.1e}"
     )
     h = np.loadtxt(options.data / "records" / "microstrip_channel.ir.csv", skiprows=1)
-    for name, channel in (("as measured", h), ("at half its size", h / 2)):
+    for name, channel in (("as measured", h), ("at unit power", h / np.linalg.norm(h))):
         ours, theirs, raw = error_rates(channel, 1_000_000, 2, 0)
         print(f"        microstrip_channel {name}: {ours / 1e6:.1e} (FIR {theirs / 1e6:.1e}, none {raw:.1e})")
 

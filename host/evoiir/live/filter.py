@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evoiir.devices.device import Device
+from evoiir.devices.link import LinkError
 from evoiir.devices.live import live_device
 from evoiir.filter import MAX_DELAY
 from evoiir.fitting.settings import whole_number
@@ -84,6 +85,7 @@ class LiveFilter:
         self._delay_line, self._silence = DelayLine(self._delay, input_offset), silence
         self._switches = {"hold": False, "decide": False}
         self._running: ScaledSession | None = None
+        self._last: Result | None = None
         self._opening: list[NDArray] = []
         self._gathered, self._hop_energy, self._closed = 0, {"x": 0.0, "d": 0.0}, False
         self.samples, self.clipped = 0, {"x": 0, "d": 0, "y": 0}
@@ -95,11 +97,11 @@ class LiveFilter:
             self._stack = stack.pop_all()
 
     def process(self, x: ArrayLike, d: ArrayLike | None = None) -> tuple[NDArray, NDArray]:
-        """The filter's output y and the error e = d - y. While it decides or holds, `d` may be left out."""
+        """The filter's output y and the error e = d - y. While it decides, `d` may be left out."""
         self._check_open()
         x = as_signal(x, "x", allow_empty=True)
-        if d is None and not (self.decide or (self.hold and self._running)):
-            raise EvoiirError("pass d too: it may be left out only once the filter runs and `decide` or `hold` is set")
+        if d is None and not self.decide:
+            raise EvoiirError("pass d too: only an equaliser with `decide` set does without")
         d = np.full(len(x), self._offsets["d"]) if d is None else as_signal(d, "d", allow_empty=True)
         if len(x) != len(d):
             raise EvoiirError(f"x has {len(x):,} samples and d has {len(d):,}: the lengths must be equal")
@@ -142,7 +144,7 @@ class LiveFilter:
     @property
     def result(self) -> Result:
         """The filter that makes y now, to save, export or plot."""
-        if self._closed and self._last:
+        if self._last:
             return self._last
         placing = {"delay": self._delay, "sample_rate": self._sample_rate}
         if self._running:
@@ -153,16 +155,19 @@ class LiveFilter:
     def close(self) -> None:
         """`result` stays readable."""
         if not self._closed:
-            self._last: Result | None = None
             with self._stack:
-                self._last, self._closed = self.result, True
+                self._closed = True
+                self._last = self.result
                 if self._running:
                     self._running.session.stop()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, LinkError):  # the board cannot be asked for anything more
+            self._closed = True
+            self._stack.close()
         self.close()
 
     def _check_open(self) -> None:

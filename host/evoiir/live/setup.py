@@ -131,7 +131,7 @@ def _needs_no_offsets(guide: Filter, opening: NDArray, x: Level, d: Level) -> bo
 
 
 def _cautions(feed: Feed, opening: NDArray) -> list[str]:
-    if np.ptp(opening, axis=1).min() and (lead := delay_clues(*opening, at_rest=False).output_leads_by):
+    if np.ptp(opening, axis=1).min() and (lead := delay_clues(opening[0], opening[1], at_rest=False).output_leads_by):
         x, d = feed.names
         return [f"{d} comes {lead} samples before {x}, which no filter can follow: are the two swapped?"]
     return []
