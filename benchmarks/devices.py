@@ -7,6 +7,7 @@ To time a certain compiler's build, point EVOIIR_CACHE at an empty folder.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -68,10 +69,11 @@ def occupancy_and_cycles() -> None:
 
 
 def first_command() -> None:
-    began = time.monotonic()
+    before = os.times()
     subprocess.run([EVOIIR, "adapt", "plant:thesis-6"], check=True, capture_output=True)
-    seconds = time.monotonic() - began
-    print(f"evoiir adapt plant:thesis-6: {seconds:.1f} s by the wall clock   target 30: {verdict(seconds <= 30)}")
+    _, _, user, system, seconds = np.subtract(os.times(), before)
+    taken = f"{seconds:.1f} s ({user + system:.1f} s of CPU)"
+    print(f"evoiir adapt plant:thesis-6: {taken}   target 30: {verdict(seconds <= 30)}")
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -34,9 +34,9 @@ def served():
         process.terminate()
 
 
-def assert_as_on_the_model(device, preset, record=RECORD, **options):
-    result = evoiir.adapt(record, device=device, **SHORT | options)
-    expected = evoiir.adapt(record, device="model", preset=preset, **SHORT | options)
+def assert_as_on_the_model(device, preset, **options):
+    result = evoiir.adapt(RECORD, device=device, **SHORT | options)
+    expected = evoiir.adapt(RECORD, device="model", preset=preset, **SHORT | options)
     for name in ("population_sha256", "saturations", "restarts"):
         assert result.device[name] == expected.device[name]
     assert result.evaluations == expected.evaluations and np.array_equal(result.sections, expected.sections)
@@ -50,10 +50,20 @@ def test_a_board_a_served_port_and_the_model_agree(board, served, method):
     assert assert_as_on_the_model(served, None, **options).device["kind"] == "port"
 
 
-def test_they_agree_on_genes_that_wrap_round_for_a_slow_record(board):
-    x = np.random.default_rng(0).standard_normal(600)
-    slow = evoiir.Record(x, evoiir.Filter.from_ba(1, [1, -1.989, 0.99]).filter(x), at_rest=True)
-    assert assert_as_on_the_model(board, board.preset, slow, order=2).poles.real.min() > 0.9
+def test_they_agree_on_genes_whose_range_wraps_round_the_word(board):
+    word = board.preset.format.coefficient_bits
+    genes = (*[Gene(-8, 4)] * 3, Gene(-1 << word - 3, word, word - 2), Gene(1 << 5, word, 6))
+    samples = Samples(*np.random.default_rng(0).integers(-3000, 3000, (2, 40), dtype=np.int32))
+    job = Job(
+        samples, genes, SearchSettings(last_index=7, last_gene=4, genome_bits=12 + 2 * word, steps=40, seed=12345)
+    )
+    hashes = []
+    for each in (board, ModelDevice(board.preset)):
+        each.start(job)
+        while each.watch().busy:
+            pass
+        hashes.append(each.outcome().population_sha256)
+    assert hashes[0] == hashes[1]
 
 
 def test_the_board_scores_the_refined_filter(board):
