@@ -25,8 +25,6 @@ _MEMORY_WRITE = re.compile(r"memory_\w+\.update\(.*, ([\w.]+)\.repeat<\d+>\(\)\.
 # It also compares each register with its next value, to see if the logic has settled. Plain copies are three times as
 # fast, and are safe where Yosys has found that one pass always settles it.
 _REGISTER_COMMIT = re.compile(r"if \(([pi]_\w+)\.commit\(observer\)\) changed = true;")
-# Memories start as zeros anyway, and spelling those out takes the compiler longer than all the logic.
-_ZERO_CONTENTS = re.compile(r"(mem_init_\d+\[\d+\] \{)(?:\s*value<\d+>\{0x0+u\},)++(?=\s*\};)")
 
 
 def compiled_library(preset: Preset) -> Path:
@@ -54,7 +52,7 @@ def _compile(preset: Preset, folder: Path) -> None:
 
 
 def _quickened(source: str) -> str:
-    source = _MEMORY_WRITE.sub(r"if (\1) \g<0>", _ZERO_CONTENTS.sub(r"\1", source))
+    source = _MEMORY_WRITE.sub(r"if (\1) \g<0>", source)
     return source if "converged = false" in source else _REGISTER_COMMIT.sub(r"\1.curr = \1.next;", source)
 
 
