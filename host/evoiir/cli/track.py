@@ -14,7 +14,9 @@ from evoiir.cli.options import CountOrAuto
 @click.option("--order", type=CountOrAuto(), help="The number of poles.  [default: 4, or a plant's own]")
 @click.option("--delay", type=CountOrAuto(), default=0, help="Samples before the input has any effect.")
 @search_options(
-    window="128, or more above order 4", hop="three windows", evaluations="all that fit at 48 kHz; more above order 4"
+    window="128; more for a high order or a system that rings",
+    hop="three windows",
+    evaluations="all that fit at 48 kHz; more above order 4",
 )
 @output_options(sound="y on the left and e on the right")
 @i2s_options

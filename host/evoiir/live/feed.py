@@ -69,13 +69,14 @@ class Feed:
         return meters
 
     def onset(self, x_offset: float, x_rms: float, d_offset: float) -> int:
-        """The start of the first stretch in which x has a quarter of its RMS value and d is not at rest."""
+        """The first sound of the first stretch in which x has a quarter of its RMS value and d is not at rest."""
         passed = 0
         for block in self.blocks(_BLOCK):
             x, d = block[:, : block.shape[1] // _ONSET_STRETCH * _ONSET_STRETCH].reshape(2, -1, _ONSET_STRETCH)
             sounding = (np.mean((x - x_offset) ** 2, axis=1) > x_rms**2 / 16) & (d != d_offset).any(axis=1)
             if sounding.any():
-                return passed + int(sounding.argmax()) * _ONSET_STRETCH
+                first = int(sounding.argmax())
+                return passed + first * _ONSET_STRETCH + int(np.argmax(np.abs(x[first] - x_offset) > x_rms / 8))
             passed += block.shape[1]
         return 0
 

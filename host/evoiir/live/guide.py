@@ -11,6 +11,7 @@ from evoiir.fitting.excitation import whitener_of
 from evoiir.record import Record, Structure
 
 _RINGING = 0.99  # a pole's radius
+_NEGLIGIBLE = 1e-3
 _EXACT = 1e-4
 _A2_ROOM = 0.01
 _PREDICTOR = 128
@@ -45,6 +46,14 @@ def fit_guide(opening: NDArray, structure: Structure | None, most: int, delay: i
 
 def _left_over(guide: Filter, x: NDArray, d: NDArray) -> NDArray:
     return (d - replace(guide, input_offset=0.0, output_offset=0.0).filter(x))[len(x) // 10 :]
+
+
+def settling_samples(guide: Filter, opening: NDArray) -> int:
+    """How long its impulse response lasts, until the rest is lost in what the guide leaves of d."""
+    x, d = opening - opening.mean(axis=1, keepdims=True)
+    unexplained = max(np.var(_left_over(guide, x, d)) / (np.var(d) or 1.0), _NEGLIGIBLE)
+    energies = guide.bare().impulse_response(len(x)) ** 2
+    return int(np.count_nonzero(np.cumsum(energies) < (1 - unexplained) * energies.sum()))
 
 
 def a2_ceilings(guide: Filter, max_radius: float) -> tuple[float, ...]:

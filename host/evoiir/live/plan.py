@@ -85,7 +85,7 @@ class Plan:
     @property
     def unscored(self) -> int:
         """Candidates start each window from rest, and this many samples let them settle."""
-        return min(3 * self.window // 8, 48 + self.window // 20)
+        return min(3 * self.window // 8, self.purpose.settling + self.window // 20)
 
     @cached_property
     def highest_rate(self) -> float:

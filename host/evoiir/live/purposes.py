@@ -19,6 +19,7 @@ class Purpose:
     tap_start: int  # a new population's taps span this many bits less than a word
     patience: int  # steps without progress before a restart, at this order or below
     change: int  # see `SearchSettings.change`
+    settling: int = 48  # samples that the path's response lasts
     max_radius: float = 1.0  # of complex poles
     # RMS values, as shares of full scale. They are low because the way to a good filter leads through sections that
     # cancel, and because a louder input lets a winner's sections come so near full scale that they saturate later.

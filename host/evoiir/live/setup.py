@@ -11,7 +11,7 @@ from evoiir.fitting.fits import Automatic
 from evoiir.fitting.settings import Settings
 from evoiir.fitting.target import delayed
 from evoiir.live.feed import FEWEST_SAMPLES, Feed
-from evoiir.live.guide import a2_ceilings, fit_guide, largest_tap
+from evoiir.live.guide import a2_ceilings, fit_guide, largest_tap, settling_samples
 from evoiir.live.plan import Plan, Schedule, check_order, make_plan
 from evoiir.live.purposes import Purpose
 from evoiir.live.scaling import Level, Scaling, scaling_for
@@ -22,6 +22,7 @@ from evoiir_gateware.spec.preset import Preset
 
 _MOST_AUTOMATIC_ORDER = 10  # a live search of more poles takes too long
 _GUIDE_SAMPLES = 16384
+_LONGEST_WINDOW = 4096
 _LARGEST_TAP = 1.0  # in the chip's units, where the range is 2
 _MOST_TURNED_DOWN = 8
 
@@ -64,11 +65,10 @@ def set_up_path(feed: Feed, request: Request, preset: Preset) -> Setup:
         raise EvoiirError(f"a delay of {asked.delay:,} leaves too few of the {samples:,} samples")
     draft = make_plan(preset, purpose, structure or Structure(purpose.order), request.schedule, available=samples)
 
-    length = min(_warm_up_samples(draft) + (asked.delay or 0), samples)
-    if structure is None or asked.delay is None:
-        length = min(max(length, _GUIDE_SAMPLES), samples)
-    start = min(feed.onset(x.offset, x.rms, d.offset), samples - length)
-    opening, from_rest = feed.excerpt(start, length), feed.at_rest and not start
+    start = min(feed.onset(x.offset, x.rms, d.offset), samples - FEWEST_SAMPLES - (asked.delay or 0))
+    is_open = structure is None or asked.delay is None
+    opening = feed.excerpt(start, max(_warm_up_samples(draft) + (asked.delay or 0), _GUIDE_SAMPLES * is_open))
+    from_rest = feed.at_rest and not start
     most = min(_MOST_AUTOMATIC_ORDER, preset.max_order)
     guide = fit_guide(opening, structure, most, asked.delay, from_rest)
     if structure is None:
@@ -77,15 +77,18 @@ def set_up_path(feed: Feed, request: Request, preset: Preset) -> Setup:
     if _needs_no_offsets(guide, opening, x, d):
         x, d = (meter.level(find_offset=False) for meter in meters)
 
-    plan = make_plan(preset, purpose, structure, request.schedule, available=length - guide.delay)
+    purpose = _for_settling(purpose, settling_samples(guide, opening))
+    available = samples - start - guide.delay
+    plan = make_plan(preset, purpose, structure, request.schedule, available=available)
     if request.schedule.max_radius is None:
         plan = replace(plan, a2_ceilings=a2_ceilings(guide, plan.max_radius))
     scaling = with_room_for(guide, scaling_for(x, d, purpose, preset.format, request.silence))
     if purpose.name == "cancel":
         scaling = replace(scaling, output_offset=0.0, baseline=d.offset)
-    count = min(_warm_up_samples(plan), (length - guide.delay) // plan.hop * plan.hop)
+    count = min(_warm_up_samples(plan), available // plan.hop * plan.hop)
+    x_part, d_part = feed.excerpt(start, count + guide.delay)
     hops = usual_hops(plan) if request.warm_up is None else request.warm_up
-    warm_up = WarmUp(opening[0, :count], opening[1, guide.delay :][:count], guide, hops)
+    warm_up = WarmUp(x_part[:count], d_part[guide.delay :], guide, hops)
     notes = (*offset_notes(feed, scaling), *_cautions(feed, opening))
     return Setup(plan, scaling, warm_up, start + guide.delay, samples, guide.delay, x, notes)
 
@@ -103,6 +106,14 @@ def offset_notes(feed: Feed, scaling: Scaling) -> list[str]:
     named = [f"{offset:.6g} in {name}" for name, offset in zip(feed.names, offsets, strict=True) if offset]
     kept = ", and e keeps that of d" if scaling.baseline else ""
     return [f"The filter works about the mean ({', '.join(named)}){kept}. --at-rest takes no offsets."] if named else []
+
+
+def _for_settling(purpose: Purpose, samples: int) -> Purpose:
+    """Candidates start each window from rest, so a path that rings for long needs more unscored samples before it."""
+    if samples <= 2 * purpose.settling:
+        return purpose
+    growth = min(-(-3 * samples // purpose.window), max(_LONGEST_WINDOW // purpose.window, 1))
+    return replace(purpose, settling=samples, window=growth * purpose.window, hop=growth * purpose.hop)
 
 
 def _warm_up_samples(plan: Plan) -> int:

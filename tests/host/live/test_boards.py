@@ -90,7 +90,7 @@ def test_a_startup_file_holds_settings_that_fit(purpose, board_name, tmp_path):
 @pytest.mark.parametrize(
     "edit, message",
     [
-        ({"evaluations": 5000}, r"I2S cannot wait.*--evaluations \\d+ would"),
+        ({"evaluations": 5000}, r"I2S cannot wait.*--evaluations \d+ would"),
         ({"windw": 5}, "unknown setting 'windw'"),
         ({"order": "four"}, "whole number"),
         ({"board": 3}, "name in quotes"),

@@ -43,6 +43,18 @@ def test_cancel_widens_its_pole_range_for_a_path_that_needs_it(a, db):
     assert db(evoiir.cancel(X, noise + BITS, device="model").e - BITS, noise) < -30
 
 
+def test_a_short_signal_may_begin_with_silence(systems, db):
+    x = (X * (N >= 700))[:3000]
+    noise = systems[0].filter(x)
+    assert db(evoiir.cancel(x, noise + BITS[:3000], device="model").e - BITS[:3000], noise) < -27
+
+
+def test_track_gives_a_ringing_system_a_longer_window(db):
+    d = Filter.from_ba([1, 0.3], [1, -2 * 0.99 * np.cos(0.4), 0.99**2]).filter(X)
+    run = evoiir.track(X, d, device="model")
+    assert run.plan.window > 512 and run.error_db < -30
+
+
 def test_the_foetal_beats_outlast_the_mothers(data_folder):
     record = evoiir.read(data_folder / "records" / "foetal_ecg.csv")
     e, hers = evoiir.cancel(record, device="model").e, record.x > 400
