@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,6 +34,12 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
         if target in seen:
             raise EvoiirError(f"{output} is named for two outputs; give each its own file")
         seen.add(target)
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    """In the current folder, numbered from 2 if the plain name is taken."""
+    names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
+    return Path(next(name for name in names if not os.path.lexists(name)))
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """`evoiir adapt`."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +12,7 @@ from evoiir.cli.device_options import device_options
 from evoiir.cli.options import optional_source_options, output_options, search_arguments, search_options
 from evoiir.cli.progress_bar import progress_bar
 from evoiir.cli.summary import Row, deliver
+from evoiir.writing import unused_path
 
 if TYPE_CHECKING:
     from evoiir.result import Result
@@ -31,7 +34,7 @@ def command(**options: Any) -> None:
 
     SOURCE is a file with the input and the output (or the input alone, with the output in SECOND), an impulse or
     frequency response, or plant:NAME. With --capture, the board records the signals from I2S. Ctrl-C keeps the best so
-    far.
+    far. Without --out or --json, the result is saved in the current folder as NAME.filter.json, replacing nothing.
 
     The chip breeds by the methods difference (the default), ga, genetic-annealing-1 and genetic-annealing-2. With any
     other population method of `evoiir fit --list-methods`, the host breeds and the device scores.
@@ -40,6 +43,8 @@ def command(**options: Any) -> None:
     from evoiir.adapting import SearchCutShortError, adapt
 
     def hand_over(result: "Result") -> None:
+        if not (options["out"] or options["as_json"]) and os.access(".", os.W_OK):  # a search can take long to repeat
+            options["out"] = unused_path(Path(options["source"] or "capture").stem.replace(":", "-"), ".filter.json")
         deliver(result, options["out"], options["as_json"], options["report"], more=device_rows(result))
 
     own = {name: options[name] for name in ("device", "board", "preset", "population", "refine")}

@@ -83,3 +83,12 @@ def test_bad_input_gets_one_message_and_leaves_the_old_result(tmp_path, monkeypa
     done = CliRunner().invoke(command, ["record.csv", "--out", "filter.json", *options])
     assert isinstance(done.exception, evoiir.EvoiirError) and cause in str(done.exception)
     assert "\n" not in str(done.exception) and Path("filter.json").read_text() == "old"
+
+
+def test_a_result_is_saved_without_out_and_replaces_nothing(run_cli, tmp_path):
+    earlier = tmp_path / "plant-bimodal.filter.json"
+    earlier.write_text("earlier")
+    finished = run_cli("adapt", "plant:bimodal", "--device", "model")
+    assert "plant-bimodal-2.filter.json" in finished.stdout
+    assert evoiir.load(tmp_path / "plant-bimodal-2.filter.json").fixed is not None
+    assert earlier.read_text() == "earlier"
