@@ -30,9 +30,7 @@ def board():
         (2, 70, 16, 4, 20, 2),
     ],
 )
-def test_a_search_takes_no_more_than_its_bound_and_over_half_of_it(
-    board, sections, samples, population, tournament, steps, patience
-):
+def test_a_search_takes_no_more_than_its_bound(board, sections, samples, population, tournament, steps, patience):
     """Whole words take longest to seed, and errors of a count or two longest to turn into scores."""
     width = board.preset.format.coefficient_bits
     genes = (Gene(-1 << width - 1, width, starts_group=True),) * (1 + 4 * sections)
@@ -47,4 +45,7 @@ def test_a_search_takes_no_more_than_its_bound_and_over_half_of_it(
     while board.watch().busy:
         pass
     bound = search_cycles(board.preset, Window(samples=samples, sections=sections), settings)
-    assert bound / 2 < board.outcome().cycles <= bound
+    cycles = board.outcome().cycles
+    assert cycles <= bound
+    # The bound allows for copying a new best at every step, which looms large only in a tiny population.
+    assert cycles > bound / 2 or population < 4

@@ -21,12 +21,12 @@ def test_the_command_passes_every_bench_of_the_default_preset(run_cli, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
-def test_the_ice40_netlist_searches_as_the_model():
+def test_the_ice40_netlist_names_itself_and_searches_as_the_model():
     preset = find_preset("icebreaker")
     netlist = synthesise(preset)
     assert netlist.count("\n  SB_MAC16 ") == preset.lanes and "\n  SB_SPRAM256KA " in netlist
-    (check,) = run_netlist(netlist, preset, seed=0, only="a_search_ends")
-    assert check.failure is None, check.failure
+    checks = run_netlist(netlist, preset, seed=0, only="a_search_ends|names_itself")
+    assert [check.failure for check in checks] == [None, None]
 
 
 @pytest.mark.parametrize(("name", "mark"), [("it's a.VCD", b" draw $end"), ("waves.fst", b"Icarus Verilog")])
