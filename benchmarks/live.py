@@ -29,8 +29,9 @@ from scipy.signal import find_peaks, lfilter
 
 import evoiir
 from evoiir.devices.live import live_device
-from evoiir.live import standalone
+from evoiir.live import panels, standalone
 from evoiir.plants import plant
+from evoiir.reports.page import Page
 
 RATE, BLOCK = 48_000, 240
 LOCAL_MINIMA = {"bimodal": (0.114, [0.519], 0.9762, 0.2772), "coloured": (-0.23, [1.367, 0.513], 0.9475, 0.0)}
@@ -93,7 +94,7 @@ def foetal_ecg(options: argparse.Namespace) -> None:
     figures += f", {len(foetus)} foetal {kept(foetus):.0%}"
     verdict("foetal_ecg: her beats reduced, the foetal ones kept", figures, kept(mother) < 0.5 < 0.8 < kept(foetus))
     if options.plots:
-        run.report(options.plots / "foetal_ecg.png")
+        Page("Foetal ECG", [], panels.signals(run)).save(options.plots / "foetal_ecg.png")
 
 
 def error_rates(channel: np.ndarray, symbols: int, *seed: int) -> tuple[int, int, float]:
@@ -186,7 +187,7 @@ def fir_peers(options: argparse.Namespace) -> None:
         figures = f"{np.median(times):7.3f} s{np.mean(times < 1):6.0%}{decibels(level):7.1f} dB"
         print(f"        {peer or 'evoiir'!s:<24}{figures}")
     print("Cancelling through thesis-6, 6 runs of 81,920 samples from cold: noise down in the second half")
-    peers = [("NLMS", 13, 0.005), ("RLS", 13, 0.9999), ("NLMS", 128, 0.02), ("RLS", 32, 0.9999)]
+    peers = [("NLMS", 13, 0.005), ("RLS", 13, 0.9999), ("NLMS", 64, 0.006), ("RLS", 32, 0.9999)]
     cases = [noisy_signal(None, WANTED[seed % 3], 81_920, generator(9, seed)) for seed in range(6)]
     for peer in [None, *peers]:
         errors = [

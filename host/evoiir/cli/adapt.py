@@ -17,7 +17,6 @@ from evoiir.writing import unused_path
 if TYPE_CHECKING:
     from evoiir.result import Result
 
-_KINDS = {"sim": "simulated board", "model": "golden model", "port": "board at a serial port"}
 _ORIGINS = {"search": "the host polished it", "float": "the host's floating-point fit did better, and was quantised"}
 
 
@@ -60,12 +59,13 @@ def command(**options: Any) -> None:
 
 
 def device_rows(result: "Result") -> Iterator[Row]:
+    from evoiir.devices.device import describe_device
     from evoiir.quantising import headroom
     from evoiir.record import Record
 
     assert result.device is not None and result.fixed is not None
     about = result.device
-    yield "Device", f"{_KINDS.get(about['kind'], about['kind'])}: {about['board']}, preset {about['preset']}"
+    yield "Device", describe_device(about["kind"], about["board"], about["preset"])
     if about["breeder"] == "host":
         facts = ["the host bred, and the device scored"]
     else:

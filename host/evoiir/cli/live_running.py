@@ -70,8 +70,8 @@ def _run_on_i2s(purpose: str, options: dict[str, Any]) -> None:
 
 
 def _watch(purpose: str, order: int | None, given: dict[str, Any], options: dict[str, Any]) -> None:
+    from evoiir.devices.device import describe_device
     from evoiir.live import standalone
-    from evoiir.live.facts import device_fact
     from evoiir.live.i2s import watch
 
     with open_converters(options) as device, live_display() as show:
@@ -83,7 +83,7 @@ def _watch(purpose: str, order: int | None, given: dict[str, Any], options: dict
     counts = result.device["live"]
     ran = f"{counts['samples']:,} samples, {counts['swaps']:,} new filters, {counts['overruns']:,} overruns"
     going_on = "; the board goes on by itself" if device.kind == "port" else ""
-    rows = [device_fact(device.kind, device.preset.board, device.preset.name), *settings.facts]
+    rows = [("Device", describe_device(device.kind, device.preset.board, device.preset.name)), *settings.facts]
     written = [("Startup", str(options["startup"]))] if options["startup"] else []
     _deliver(result, [*rows, ("Watched", ran + going_on)], options, written)
     if options["report"]:

@@ -9,6 +9,12 @@ from evoiir_gateware.errors import EvoiirError
 from evoiir_gateware.spec.job import Job, Outcome, Samples
 from evoiir_gateware.spec.preset import Preset
 
+_KINDS = {"sim": "simulated board", "model": "golden model", "port": "board at a serial port"}
+
+
+def describe_device(kind: str, board: str, preset: str) -> str:
+    return f"{_KINDS.get(kind, kind)}: {board}, preset {preset}"
+
 
 class DeviceError(EvoiirError):
     """A device's answer is not the golden model's."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evoiir.devices.device import describe_device
 from evoiir.filter import Filter
 from evoiir.fitting.problem import decibels
 from evoiir.live.feed import Feed
@@ -10,11 +11,6 @@ from evoiir.live.setup import Setup
 from evoiir_gateware.spec.live import i2s_sample_rate
 
 Fact = tuple[str, str]
-_KINDS = {"sim": "simulated board", "model": "golden model", "port": "board at a serial port"}
-
-
-def device_fact(kind: str, board: str, preset: str) -> Fact:
-    return "Device", f"{_KINDS.get(kind, kind)}: {board}, preset {preset}"
 
 
 def facts_of(run: LiveRun, feed: Feed, setup: Setup, warm_hops: int) -> Iterator[Fact]:
@@ -22,7 +18,7 @@ def facts_of(run: LiveRun, feed: Feed, setup: Setup, warm_hops: int) -> Iterator
     assert run.result.device is not None
     yield from (("Source", note) for note in feed.notes)
     yield "Samples", f"{run.samples:,}" + (f", which is {run.samples / rate:,.4g} s at {rate:g} Hz" if rate else "")
-    yield device_fact(run.result.device["kind"], preset.board, preset.name)
+    yield "Device", describe_device(run.result.device["kind"], preset.board, preset.name)
     yield "Filter", Filter.describe(run.result)
     yield "Search", plan.describe()
     yield "Real time", plan.real_time(rate or i2s_sample_rate(preset))

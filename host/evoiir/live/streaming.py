@@ -28,7 +28,7 @@ _LONGEST_BLOCK = 1 << 15
 _SOUND_SUFFIXES = (".wav", ".flac")
 _SOUND_CHANNELS = {"cancel": ["e"], "equalize": ["y"], "track": ["y", "e"]}
 _SHORT_OF_GUIDE = 1.12  # half a decibel
-_SIMULATED_CYCLES = 4e6  # a second, times the number of lanes, on a desktop
+_SIMULATED_CYCLES = 6e6  # a second, times the number of lanes, on a desktop
 _LONG_WAIT = 60.0  # seconds
 
 
@@ -57,7 +57,7 @@ def warn_if_slow(setup: Setup) -> None:
     plan, preset = setup.plan, setup.plan.preset
     line_cycles = 4 * preset.word_bytes * 10 * preset.clocks_per_bit
     samples = setup.samples + min(setup.warm_up.most_hops, max(setup.warm_up.most_hops // 8, 4)) * plan.hop
-    seconds = samples * max(line_cycles, preset.clock_hz / plan.highest_rate) * preset.lanes / _SIMULATED_CYCLES
+    seconds = samples * (line_cycles + preset.clock_hz / plan.highest_rate) * preset.lanes / _SIMULATED_CYCLES
     if seconds > _LONG_WAIT:
         wait = f"{max(seconds / 60, 2):.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
         log.info(
