@@ -6,7 +6,6 @@ Needs padasip and pydaptivefiltering. `stream` and `sim` are the timed parts, an
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ from benchmarks.live_cases import (
     transmission,
 )
 from benchmarks.live_peers import IIR_PEERS, by_padasip, by_pydaptivefiltering, mmse_fir
+from benchmarks.measuring import EVOIIR, verdict
 from scipy.signal import find_peaks, lfilter
 
 import evoiir
@@ -35,10 +35,6 @@ from evoiir.reports.page import Page
 
 RATE, BLOCK = 48_000, 240
 LOCAL_MINIMA = {"bimodal": (0.114, [0.519], 0.9762, 0.2772), "coloured": (-0.23, [1.367, 0.513], 0.9475, 0.0)}
-
-
-def verdict(target: str, measured: str, met: bool) -> None:
-    print(f"{'met   ' if met else 'MISSED'}  {target}: {measured}", flush=True)
 
 
 def generator(*seed: int) -> np.random.Generator:
@@ -201,17 +197,16 @@ def fir_peers(options: argparse.Namespace) -> None:
 
 
 def streaming(options: argparse.Namespace) -> None:
-    """Through the command, from a WAV file to a WAV file. Peak memory is read as Linux gives it."""
+    """Through the command, from a WAV file to a WAV file. A small process starts it, as peak memory is inherited."""
     memory = {}
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "in.wav"), Path(folder, "out.wav")
         for name, samples in (("cancel", 1_000_000), ("track", 1_000_000), ("track", 10_000_000)):
-            subprocess.run([sys.executable, "-m", "benchmarks.live_cases", source, str(samples)], check=True)
-            command = [Path(sys.executable).with_name("evoiir"), name, source, "--device", "model", "--out", out]
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            seconds, memory[samples] = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+            pair = np.column_stack(abrupt_change(generator(13), samples // 2, samples // 2))
+            soundfile.write(source, 0.1 * pair, RATE)
+            starter = "import sys, benchmarks.measuring as m; print(*m.process_cost(sys.argv[1:]))"
+            command = [sys.executable, "-c", starter, EVOIIR, name, source, "--device", "model", "--out", out]
+            _, seconds, memory[samples] = map(float, subprocess.check_output(command).split())
             print(f"        {name}, {samples:,} samples: {seconds:.1f} s of CPU, {memory[samples]:.0f} MB")
         (_, d), (y, e) = (soundfile.read(path, dtype="float32")[0].T for path in (source, out))
     whole = len(e) == len(d) and np.allclose(y + e, d, atol=1e-6)

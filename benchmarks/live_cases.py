@@ -52,12 +52,3 @@ def transmission(channel: np.ndarray, symbols: int, rng: np.random.Generator) ->
 
 def decibels(power: float | np.ndarray) -> np.ndarray:
     return 10 * np.log10(power)
-
-
-if __name__ == "__main__":  # in a process of its own, as a child inherits its parent's peak memory
-    import sys
-
-    import soundfile
-
-    half = int(sys.argv[2]) // 2
-    soundfile.write(sys.argv[1], 0.1 * np.column_stack(abrupt_change(np.random.default_rng(0), half, half)), 48_000)
