@@ -1,13 +1,18 @@
 """WAV, FLAC and the other sound files of libsndfile. Integer samples are scaled to a full scale of 1."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from evoiir.reading.table import BLOCK_ROWS, Column, Table
+from evoiir.reading.table import BLOCK_ROWS, Column, Table, printable
 from evoiir_gateware.errors import EvoiirError
+
+# libsndfile reads what there is of such a file, and says so only in its log.
+_STATED_AND_FOUND = re.compile(r"^ *(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNFINISHED_OGG = "lacks an end-of-stream bit"
 
 
 class AudioTable(Table):
@@ -20,6 +25,9 @@ class AudioTable(Table):
         except soundfile.LibsndfileError as error:
             raise self._damaged(error) from None
         self.rows, self.sample_rate = info.frames, float(info.samplerate)
+        sizes = _STATED_AND_FOUND.findall(info.extra_info)
+        if any(int(stated) > int(found) + 8 for stated, found in sizes) or _UNFINISHED_OGG in info.extra_info:
+            self.notes = (f"{printable(path.name)} seems cut short: using the {info.frames:,} samples that it holds",)
         sides = [("left",), ("right",)] if info.channels == 2 else [()] * info.channels
         self.columns = [Column(at, (f"channel {at}", *side), np.empty(0)) for at, side in enumerate(sides, 1)]
 

@@ -20,7 +20,7 @@ class EvenSamples:
     """
 
     def __init__(self, table: Table, columns: list[Column], axis: Axis | None, resampling_rate: float | None) -> None:
-        self.sample_rate, self.notes = table.sample_rate, list[str]()
+        self.sample_rate, self.notes = table.sample_rate, list(table.notes)
         self.start: float | None = None  # in seconds
         self.rows = table.rows
         self._table, self._axis = table, axis

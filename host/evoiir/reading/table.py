@@ -55,6 +55,7 @@ class Table(ABC):
     sample_rate: float | None = None  # as the file states it, apart from any time column
     has_order = True  # whether the first of two columns can be taken for the input
     may_hold_time = True
+    notes: tuple[str, ...] = ()
 
     @abstractmethod
     def blocks(self, columns: Sequence[Column]) -> Iterator[np.ndarray]:

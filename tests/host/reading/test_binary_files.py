@@ -23,6 +23,17 @@ def test_sound_of_any_depth(tmp_path, name, subtype):
     assert np.array_equal(read(tmp_path / name, x="right").d, X)
 
 
+@pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64", "AIFF", "W64", "OGG"])
+def test_sound_that_was_cut_short_gets_a_note(tmp_path, kind):
+    path = tmp_path / f"a.{kind if kind in ('AIFF', 'W64', 'OGG') else 'wav'}"
+    soundfile.write(path, np.tile(SAMPLES, 100).T, 8000, format=kind)
+    assert len(read(path).notes) == 1
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    record = read(path)
+    assert len(record) < 40_000
+    assert record.notes[1] == f"{path.name} seems cut short: using the {len(record):,} samples that it holds"
+
+
 def save_hdf5_mat(path):
     with h5py.File(path, "w", userblock_size=512) as file:
         file["u"], file["y"], file["Fs"] = X[None], D[None], [[250.0]]
