@@ -251,7 +251,7 @@ class Stream:
 
     def _fill(self, x: np.ndarray, y: np.ndarray) -> None:
         model = self._model
-        u = x - model.input_offset
+        u = x - model.input_offset if model.input_offset or not x.flags.writeable else x
         if model.delay:
             u, self._waiting = np.split(np.concatenate([self._waiting, u]), [len(x)])
         if self._integers and model.fixed:

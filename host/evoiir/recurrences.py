@@ -5,17 +5,20 @@ from numba import njit
 
 from evoiir_sim.model.rounding import round_direct, saturate, split_total
 
-_GROUP, _CHUNK = 4, 1024
+_CHUNK = 1024
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def run_float(u: np.ndarray, sections: np.ndarray, chained: bool, state: np.ndarray, y: np.ndarray) -> None:
     """Adds the sections' output to `y`. Transposed direct form II, two numbers of state a section.
 
-    Four sections at a time keep their state in registers. Sections that change nothing fill up the last group.
+    Groups of three to five sections keep their state in registers: fewer would only wait on their own recursion.
+    Sections that change nothing fill up the last group.
     """
-    count = -(-len(sections) // _GROUP) * _GROUP
-    rows, held = np.zeros((count, 6), sections.dtype), np.zeros((count, 2), state.dtype)
+    groups = -(-len(sections) // 5)
+    group = max(-(-len(sections) // max(groups, 1)), 3)
+    count = groups * group
+    rows, held = np.zeros((count + 2, 6), sections.dtype), np.zeros((count + 2, 2), state.dtype)
     for k in range(count):
         rows[k, 0] = 1 if chained else 0
     for k in range(len(sections)):
@@ -25,21 +28,28 @@ def run_float(u: np.ndarray, sections: np.ndarray, chained: bool, state: np.ndar
     passed = np.empty(_CHUNK, u.dtype)
     for start in range(0, len(u), _CHUNK):
         source, target = u[start : start + _CHUNK], y[start : start + _CHUNK]
-        for k in range(0, count, _GROUP):
-            a, b, c, d = _row(rows, k), _row(rows, k + 1), _row(rows, k + 2), _row(rows, k + 3)
-            sa, sb, sc, sd = _pair(held, k), _pair(held, k + 1), _pair(held, k + 2), _pair(held, k + 3)
-            passes_on, is_passed = chained and k + _GROUP < count, chained and k > 0
+        for k in range(0, count, group):
+            a, b, c, d, e = _row(rows, k), _row(rows, k + 1), _row(rows, k + 2), _row(rows, k + 3), _row(rows, k + 4)
+            sa, sb, sc = _pair(held, k), _pair(held, k + 1), _pair(held, k + 2)
+            sd, se = _pair(held, k + 3), _pair(held, k + 4)
+            passes_on, is_passed = chained and k + group < count, chained and k > 0
             for n in range(len(target)):
                 value = passed[n] if is_passed else source[n]
                 ya, sa = _step(a, value, sa)
                 yb, sb = _step(b, ya if chained else value, sb)
                 yc, sc = _step(c, yb if chained else value, sc)
-                yd, sd = _step(d, yc if chained else value, sd)
+                out = yc if chained else ya + yb + yc
+                if group > 3:
+                    yd, sd = _step(d, out if chained else value, sd)
+                    out = yd if chained else out + yd
+                if group > 4:
+                    ye, se = _step(e, out if chained else value, se)
+                    out = ye if chained else out + ye
                 if passes_on:
-                    passed[n] = yd
+                    passed[n] = out
                 else:
-                    target[n] += yd if chained else ya + yb + yc + yd
-            for at, pair in enumerate((sa, sb, sc, sd)):
+                    target[n] += out
+            for at, pair in enumerate((sa, sb, sc, sd, se)):
                 held[k + at, 0], held[k + at, 1] = pair
     for k in range(len(sections)):
         state[k, 0], state[k, 1] = held[k, 0], held[k, 1]

@@ -103,3 +103,14 @@ def test_exact_needs_a_fixed_point_form():
 
 def test_repr():
     assert repr(FILTERS["parallel"]) == "<Filter: order 5, parallel, delay 3>"
+
+
+@pytest.mark.parametrize("sections", range(1, 18))
+def test_any_count_of_sections_runs_as_in_scipy(sections):
+    rng = np.random.default_rng(sections)
+    rows = np.column_stack([rng.normal(size=(sections, 3)), np.ones(sections), rng.uniform(-0.45, 0.45, (sections, 2))])
+    x = rng.standard_normal(2500)
+    x.flags.writeable = False
+    expected = {"cascade": signal.sosfilt(rows, x), "parallel": sum(signal.sosfilt(row, x) for row in rows)}
+    for structure, y in expected.items():
+        np.testing.assert_allclose(Filter(sections=rows, structure=structure).filter(x), y, atol=1e-12 * abs(y).max())
