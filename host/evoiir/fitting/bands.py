@@ -6,6 +6,7 @@ filter so far, so the summary gets more exact as that filter gets better.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,35 @@ from evoiir.fitting.target import Target
 BANDS = 320
 _FINE_BANDS = 8192
 _WIDEST = np.pi / 96
+_LONGEST_TRANSFORM = 1 << 20  # beyond this an FFT outgrows the processor's cache, and costs thrice as much a sample
+
+
+class Spectra(NamedTuple):
+    """At each angle the input's power, and the residual times its conjugate. `energy` is the residual's in all."""
+
+    angles: np.ndarray
+    power: np.ndarray
+    cross: np.ndarray
+    energy: float
+
+    @staticmethod
+    def of_values(angles: np.ndarray, u: np.ndarray, residual: np.ndarray) -> "Spectra":
+        return Spectra(angles, u.real**2 + u.imag**2, residual * u.conj(), np.vdot(residual, residual).real)
+
+    @staticmethod
+    def of_series(u: np.ndarray, residual: np.ndarray) -> "Spectra":
+        """Scaled to hold the same energy as the series. Those of a very long record are summed over its pieces."""
+        pieces = -(-len(u) // _LONGEST_TRANSFORM)
+        length = fft_length(-(-len(u) // pieces))
+        angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
+        power, cross = np.zeros(len(angles)), np.zeros(len(angles), complex)
+        for pair in zip(np.array_split(u, pieces), np.array_split(residual, pieces), strict=True):
+            given, left = np.fft.rfft(pair, length)
+            power += given.real**2 + given.imag**2
+            cross += left * given.conj()
+        weights = np.full(len(angles), 2 / length)
+        weights[[0, -1]] /= 2
+        return Spectra(angles, power * weights, cross * weights, float(residual @ residual))
 
 
 def fft_length(samples: int) -> int:
@@ -22,29 +52,18 @@ def fft_length(samples: int) -> int:
     return min(factor * step for factor in (16, 18, 20, 24, 25, 27, 30, 32) if factor * step >= samples)
 
 
-def spectra(u: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Angles, and the spectra of two series scaled so that they hold the same energy."""
-    length = fft_length(len(u))
-    scaled = [np.fft.rfft(series, length) * np.sqrt(2 / length) for series in (u, residual)]
-    for spectrum in scaled:
-        spectrum[[0, -1]] *= np.sqrt(0.5)
-    return np.arange(length // 2 + 1) * (2 * np.pi / length), scaled[0], scaled[1]
-
-
-def summarise(
-    angles: np.ndarray, u: np.ndarray, residual: np.ndarray, response: Callable[[np.ndarray], np.ndarray], samples: int
-) -> Target:
-    """The target that asks for the filter with this `response`, plus whatever explains its `residual`."""
-    power = u.real**2 + u.imag**2 + 1e-200
+def summarise(spectra: Spectra, response: Callable[[np.ndarray], np.ndarray], samples: int) -> Target:
+    """The target that asks for the filter with this `response`, plus whatever explains its residual."""
+    angles, power = spectra.angles, spectra.power + 1e-200
     count = len(angles)
     starts = np.arange(count)
     if count > _FINE_BANDS:
         even, low = np.linspace(0, count, _FINE_BANDS, endpoint=False), np.geomspace(1, count - 1, _FINE_BANDS // 4)
         starts = np.unique(np.concatenate([even, low]).astype(int))
-    power, moment, cross = (np.add.reduceat(part, starts) for part in (power, power * angles, residual * u.conj()))
+    power, moment, cross = (np.add.reduceat(part, starts) for part in (power, power * angles, spectra.cross))
     power, moment, cross = _merge(np.append(angles[starts], angles[-1]), power, moment, cross, response)
     centres, level = moment / power, np.sqrt(power)
-    floor = max(np.vdot(residual, residual).real - np.sum(np.abs(cross) ** 2 / power), 0.0)
+    floor = max(spectra.energy - np.sum(np.abs(cross) ** 2 / power), 0.0)
     return Target.in_frequency(centres, level, cross / level + response(centres) * level, samples, floor)
 
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from evoiir.filter import Filter
-from evoiir.fitting.bands import spectra, summarise
+from evoiir.fitting.bands import Spectra, summarise
 from evoiir.fitting.kautz import kautz_cascade, kautz_response
 from evoiir.fitting.target import Target, delayed, unstacked
 
@@ -112,10 +112,10 @@ class Landscape:
         exact = self.target(around.delay)
         weights, residual = exact.solve(around.denominator)
         if len(exact.angles):
-            parts = exact.angles, unstacked(exact.u), unstacked(residual)
+            spectra = Spectra.of_values(exact.angles, unstacked(exact.u), unstacked(residual))
         else:
-            parts = spectra(exact.u[exact.unscored :], residual)
-        summary = summarise(*parts, partial(kautz_response, around.denominator, weights), exact.samples)
+            spectra = Spectra.of_series(exact.u[exact.unscored :], residual)
+        summary = summarise(spectra, partial(kautz_response, around.denominator, weights), exact.samples)
         return cache(lambda delay: summary.delayed(delay - around.delay))
 
 

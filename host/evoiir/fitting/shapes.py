@@ -6,7 +6,7 @@ import numpy as np
 
 from evoiir import conversions
 from evoiir.filter import Filter
-from evoiir.fitting.bands import spectra, summarise
+from evoiir.fitting.bands import Spectra, summarise
 from evoiir.fitting.coefficients import Objective, is_numerator, usual_freedom, vector_of
 from evoiir.fitting.kautz import denominator_of, denominator_rows
 from evoiir.fitting.landscape import EXACT
@@ -31,12 +31,12 @@ def objective_for(problem: Problem, model: Filter) -> Objective:
 
         if len(target.angles):
             u = unstacked(target.u)
-            parts = target.angles, u, unstacked(target.d) - response(target.angles) * u
+            spectra = Spectra.of_values(target.angles, u, unstacked(target.d) - response(target.angles) * u)
         else:
             residual = target.d - bare.filter(target.u)
             residual[:unscored] = 0
-            parts = spectra(target.u, residual)
-        target, unscored = summarise(*parts, response, target.samples), 0
+            spectra = Spectra.of_series(target.u, residual)
+        target, unscored = summarise(spectra, response, target.samples), 0
     return Objective(target, model, usual_freedom(model), unscored, magnitude_only=problem.magnitude_only)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from evoiir.fitting.bands import BANDS, spectra, summarise
+from evoiir.fitting.bands import BANDS, Spectra, summarise
 from evoiir.fitting.kautz import kautz_cascade, kautz_response
 from evoiir.fitting.target import Target
 
@@ -62,6 +62,14 @@ def test_the_best_rated_addition_is_the_missing_section():
 def test_bands_keep_a_sharp_resonance():
     u = np.random.default_rng(5).standard_normal(100_000)
     sharp = np.array([-2 * 0.9995 * np.cos(1.3), 0.9995**2])
-    summary = summarise(*spectra(u, lfilter([1], [1, *sharp], u)), np.zeros_like, len(u))
+    summary = summarise(Spectra.of_series(u, lfilter([1], [1, *sharp], u)), np.zeros_like, len(u))
     assert len(summary.angles) == BANDS
     np.testing.assert_allclose(summary.descend(np.array([-0.5, 0.95]), 0.99999, 1e-9, 100)[1], sharp, atol=2e-4)
+
+
+def test_spectra_of_a_very_long_record_hold_its_energy_and_gain():
+    u = np.random.default_rng(6).standard_normal(2_200_001)
+    spectra = Spectra.of_series(u, 3 * u)
+    assert len(spectra.angles) < len(u) / 4
+    np.testing.assert_allclose([spectra.power.sum(), spectra.energy / 9], u @ u)
+    np.testing.assert_allclose(spectra.cross[::1000], 3 * spectra.power[::1000])
