@@ -9,7 +9,6 @@ from amaranth.lib import io
 from evoiir_boards.chips.family import PREPARE_MEMORIES, Family
 from evoiir_gateware.errors import EvoiirError
 
-_WIRE_PICOSECONDS = 800  # with its own lower guess, ABC9 saves cells by making logic deep
 _OSCILLATOR_HZ = 600e6  # the middle of its range, 400 to 800 MHz
 _LOWEST_DETECTOR_HZ = 10e6  # by the data sheet; other tools go down to 3.125 MHz
 
@@ -63,7 +62,7 @@ ECP5 = Family(
     packer="ecppack",
     bitstream="top.bit",
     pll=_pll,
-    overrides={"script_after_read": f"{PREPARE_MEMORIES}; scratchpad -set synth_lattice.abc9.W {_WIRE_PICOSECONDS}"},
+    overrides={"script_after_read": PREPARE_MEMORIES},
     pin_attributes={"IO_TYPE": "LVCMOS33"},
     resources={
         "TRELLIS_COMB": "Look-up tables",
