@@ -13,8 +13,16 @@ from evoiir_gateware.errors import EvoiirError
 # The large single-port RAMs have no initial contents, and Yosys uses them only when told to.
 _MEMORIES = f'setattr -set ram_style "huge" a:one_port; {PREPARE_MEMORIES}; setparam -set INIT 1\'bx a:one_port'
 # A wire on a full UP5K takes about 2.5 ns. With its own far lower guess, ABC9 saves cells by making logic deep.
-AFTER_READ = f"{_MEMORIES}; scratchpad -set synth_ice40.abc9.W 2500"
-SYNTHESIS_OPTIONS = "-dsp -spram -device u"
+_WIRES = "scratchpad -set synth_ice40.abc9.W 2500"
+_OPTIONS = "-dsp -spram -device u"
+# Yosys 0.71 reorders a block RAM's contents with XORs, so an undefined padding bit spoils a real one beside it. The
+# RAMs are therefore chosen here, and their padding is defined before synthesis goes on.
+_RAMS = (
+    f"synth_ice40 {_OPTIONS} -run :map_ram; memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt; "
+    "setundef -zero -params t:$__ICE40_RAM4K_"
+)
+AFTER_READ = f"{_MEMORIES}; {_WIRES}; {_RAMS}"
+SYNTHESIS_OPTIONS = f"{_OPTIONS} -run map_ram:"
 _FILTER_STEPS_HZ = (17e6, 26e6, 44e6, 66e6, 101e6)
 
 
