@@ -8,6 +8,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 ROOT = Path(__file__).parents[1]
@@ -63,3 +64,11 @@ def test_help_loads_no_heavy_library():
     )
     finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_having_nowhere_to_keep_compiled_code_is_one_line(run_cli, monkeypatch):
+    pytest.importorskip("numba", "0.62")
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")  # root can write anywhere
+    (line,) = run_cli("fit", "plant:thesis-4").stderr.splitlines()
+    assert "set HOME" in line

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from importlib import import_module
 
@@ -31,6 +32,9 @@ def evoiir() -> None:
 
 
 def main() -> None:
+    # Idle threads of BLAS and OpenMP spin, which takes cores from the search: thrice the time on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     gc.set_threshold(200_000)  # walking numba's objects, during its import and again at exit, would take 0.4 s
     log = logging.getLogger("evoiir")
     log.addHandler(logging.StreamHandler())
@@ -40,5 +44,9 @@ def main() -> None:
     except (EvoiirError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(1)
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # numba's words, at import
+            raise
+        sys.exit("Error: compiled code needs a folder to be kept in: set HOME to one that you can write to")
     finally:
         gc.freeze()
