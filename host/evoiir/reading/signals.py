@@ -31,18 +31,17 @@ class Signals:
 
     def whole(self) -> np.ndarray:
         """All the samples at once."""
-        parts, count = [], 0
         _check_length(self.rows, margin=1.2)
+        # Spare room costs nothing until it is written to, and nearly always saves a second copy.
+        joined, count = np.empty((len(self.names), self.rows * 5 // 4)), 0
         for block in self:
-            parts.append(block)
-            _check_length(count := count + block.shape[1])
-        # Blocks are let go as they are copied, so the record is never held twice.
-        joined = np.empty((len(self.names), count))
-        while parts:
-            block = parts.pop()
-            joined[:, count - block.shape[1] : count] = block
-            count -= block.shape[1]
-        return joined
+            _check_length(end := count + block.shape[1])
+            if end > joined.shape[1]:
+                smaller, joined = joined, np.empty((len(self.names), 2 * end))
+                joined[:, :count] = smaller[:, :count]
+                del smaller
+            joined[:, count:end], count = block, end
+        return joined[:, :count]
 
 
 def open_signals(
