@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from benchmarks.measuring import mark
 from scipy.signal import lfilter
 
 import evoiir
@@ -19,10 +20,6 @@ from evoiir.plants import plant_record
 
 AS_PREPARED = {"delay": 0, "holdout": 0, "at_rest": True}
 EVALUATIONS, SEEDS, WITHIN_DB = 200_000, 5, 1.0
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
 
 
 def own_answer(record: Record, **options: object) -> Result:
@@ -67,8 +64,8 @@ def records(cases: Iterator[tuple[str, Record, int, float]]) -> None:
         met.append(np.median(own) <= reference + WITHIN_DB)
         never_worse &= all(refined <= own)
         figures = "".join(f"{db:9.2f}" for db in (reference, np.median(own), own.max(), np.median(refined)))
-        print(f"{name:<26}{order:>5}  {figures}   {verdict(met[-1])}", flush=True)
-    print(f"{sum(met)} of {len(met)} met. Refinement never makes it worse: {verdict(never_worse)}")
+        print(f"{name:<26}{order:>5}  {figures}   {mark(met[-1])}", flush=True)
+    print(f"{sum(met)} of {len(met)} met. Refinement never makes it worse: {mark(never_worse)}")
 
 
 def plants() -> None:
@@ -84,14 +81,14 @@ def plants() -> None:
                 ]
             )
             reached = int(np.sum(errors <= -50))
-            target = f"   target 18: {verdict(reached >= 18)}" if method == "difference" else ""
+            target = f"   target 18: {mark(reached >= 18)}" if method == "difference" else ""
             print(
                 f"{name}, {method}, {evaluations:,}: median {np.median(errors):.1f} dB, {reached} reach -50 dB{target}"
             )
     # The global minimum has its pole at 0.906 and the local one at -0.519.
     answers = [own_answer(plant_record("bimodal", seed=seed), seed=seed) for seed in range(20)]
     found = sum(answer.poles[0].real > 0.8 and answer.train_nmse_db < answer.float_nmse_db + 0.05 for answer in answers)
-    target = f"target 20: {verdict(found == 20)}"
+    target = f"target 20: {mark(found == 20)}"
     print(f"bimodal, difference, {answers[0].evaluations:,}: {found} find the global minimum   {target}")
 
 

@@ -7,16 +7,14 @@ To time a certain compiler's build, point EVOIIR_CACHE at an empty folder.
 """
 
 import argparse
-import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numba
 import numpy as np
-from benchmarks.adapt import AS_PREPARED, verdict
+from benchmarks.adapt import AS_PREPARED
+from benchmarks.measuring import EVOIIR, best_of, mark, process_cost, timed
 from scipy.signal import lfilter
 
 import evoiir
@@ -27,8 +25,6 @@ from evoiir.methods import population_methods
 from evoiir.plants import plant_record
 from evoiir_gateware.spec.genome import WORST_SCORE
 from evoiir_gateware.spec.job import Samples
-
-EVOIIR = Path(sys.executable).with_name("evoiir")
 
 
 def agreement() -> None:
@@ -42,7 +38,7 @@ def agreement() -> None:
                 results = [evoiir.adapt(record, device=device, **options) for device in ("model", "sim", port)]
                 hashes = [result.device["population_sha256"] for result in results]
                 shown = "".join(f"{digest[:8]:<10}" for digest in hashes)
-                print(f"{method:<22}{shown}{verdict(len(set(hashes)) == 1)}", flush=True)
+                print(f"{method:<22}{shown}{mark(len(set(hashes)) == 1)}", flush=True)
         finally:
             server.terminate()
 
@@ -62,27 +58,20 @@ def occupancy_and_cycles() -> None:
     about = result.device
     share = result.evaluations * about["samples"] * 10 / (about["cycles"] * about["multipliers"])
     met = about["multipliers"] == 8 and share >= 0.8
-    print(f"{about['multipliers']} multipliers, {share:.1%} occupied   target 8 and 80%: {verdict(met)}")
+    print(f"{about['multipliers']} multipliers, {share:.1%} occupied   target 8 and 80%: {mark(met)}")
     evaluations, seconds = np.subtract(ticks[-1], ticks[1])
     rate = about["cycles"] * evaluations / result.evaluations / seconds
-    print(f"simulated board: {rate / 1e6:.2f} million cycles a second   target 1: {verdict(rate >= 1e6)}")
+    print(f"simulated board: {rate / 1e6:.2f} million cycles a second   target 1: {mark(rate >= 1e6)}")
 
 
 def first_command() -> None:
-    before = os.times()
-    subprocess.run([EVOIIR, "adapt", "plant:thesis-6"], check=True, capture_output=True)
-    _, _, user, system, seconds = np.subtract(os.times(), before)
-    taken = f"{seconds:.1f} s ({user + system:.1f} s of CPU)"
-    print(f"evoiir adapt plant:thesis-6: {taken}   target 30: {verdict(seconds <= 30)}")
+    cost = process_cost([EVOIIR, "adapt", "plant:thesis-6"])
+    taken = f"{cost.wall:.1f} s ({cost.cpu:.1f} s of CPU)"
+    print(f"evoiir adapt plant:thesis-6: {taken}   target 30: {mark(cost.wall <= 30)}")
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    def once() -> float:
-        began = time.process_time()
-        work()
-        return time.process_time() - began
-
-    return min(once() for _ in range(5))
+    return best_of(5, lambda: timed(work)[1]).cpu
 
 
 def golden_model(candidates: int = 4096) -> None:
@@ -109,7 +98,7 @@ def golden_model(candidates: int = 4096) -> None:
     theirs = cpu_seconds(loop)
     print(
         f"golden model: {candidates / ours:,.0f} candidates a second, lfilter loop {candidates / theirs:,.0f}: "
-        f"{theirs / ours:.1f} times   target 10: {verdict(theirs >= 10 * ours)}"
+        f"{theirs / ours:.1f} times   target 10: {mark(theirs >= 10 * ours)}"
     )
 
 

@@ -8,13 +8,13 @@ Times are processor seconds, the best of several runs. Takes under a minute.
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from benchmarks.measuring import EVOIIR, best_of, timed, verdict
 from scipy import signal
 
 import evoiir
@@ -28,21 +28,10 @@ SCIPY_SCRIPT = (
 
 
 def compare(
-    label: str,
-    ours: Callable[[], object],
-    theirs: Callable[[], object],
-    limit: float | None,
-    clock: Callable[[], float] = time.process_time,
+    label: str, ours: Callable[[], object], theirs: Callable[[], object], limit: float, clock: str = "cpu"
 ) -> None:
-    best = [np.inf, np.inf]
-    for _ in range(3):
-        for side, run in enumerate((ours, theirs)):
-            start = clock()
-            run()
-            best[side] = min(best[side], clock() - start)
-    ratio = best[0] / best[1]
-    verdict = "" if limit is None else f"at most {limit:g}: {'met' if ratio <= limit else 'MISSED'}"
-    print(f"{label:<52}{best[0]:>9.3f}{best[1]:>9.3f}{ratio:>8.2f}   {verdict}")
+    own, other = (getattr(best_of(3, lambda work=work: timed(work)[1]), clock) for work in (ours, theirs))
+    verdict(f"{label}, at most {limit:g}", f"{own:.3f} s / {other:.3f} s = {own / other:.2f}", own <= limit * other)
 
 
 def reading(folder: Path) -> None:
@@ -88,14 +77,14 @@ def filtering(folder: Path) -> None:
         )
     model.save(folder / "model.json")
     np.save(folder / "sos.npy", sos)
-    ours = [Path(sys.executable).with_name("evoiir"), "apply", folder / "model.json", source, "--out", out]
+    ours = [EVOIIR, "apply", folder / "model.json", source, "--out", out]
     theirs = [sys.executable, "-c", SCIPY_SCRIPT, folder / "sos.npy", source, out]
     compare(
         "the same as whole processes (elapsed)",
         lambda: subprocess.run(ours, check=True, capture_output=True),
         lambda: subprocess.run(theirs, check=True),
         1,
-        time.perf_counter,
+        "wall",
     )
     text, text_out = folder / "in.csv", folder / "out.csv"
     np.savetxt(text, x[:ROWS], "%.6f")
@@ -114,7 +103,6 @@ def filtering(folder: Path) -> None:
 
 
 def main() -> None:
-    print(f"{'':<52}{'evoiir':>9}{'peer':>9}{'ratio':>8}   target")
     with tempfile.TemporaryDirectory() as folder:
         reading(Path(folder))
         filtering(Path(folder))

@@ -2,7 +2,7 @@
 
     python -m benchmarks.fit DATA [--part NAME ...]
 
-Needs pysib and sippy-unipi. `speed` and `scale` are the timed parts, and take under a minute each. On a busy
+Needs the `benchmark` extra. `speed` and `scale` are the timed parts, and take under a minute each. On a busy
 machine set CPU_TIME=1, which counts processor time in place of the clock.
 """
 
@@ -11,8 +11,6 @@ import multiprocessing
 import os
 import resource
 import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,7 +18,8 @@ from typing import Any
 
 import numpy as np
 from benchmarks.fit_cases import Case, load_record, reference_cases, unseen_cases
-from benchmarks.fit_peers import by_differential_evolution, by_pysib, by_sippy, silenced
+from benchmarks.fit_peers import by_differential_evolution, by_pysib, by_sippy
+from benchmarks.measuring import EVOIIR, Cost, megabytes, timed, verdict
 from scipy import signal
 
 import evoiir
@@ -35,18 +34,8 @@ def by_evoiir(case: Case, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     return evoiir.fit(case.x, case.d, order=case.order, delay=0, holdout=0, at_rest=True, seed=seed).to_ba()
 
 
-def now() -> float:
-    return time.process_time() + sum(os.times()[2:4]) if os.environ.get("CPU_TIME") else time.perf_counter()
-
-
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    with silenced():
-        start = now()
-        return function(*arguments, **options), now() - start
-
-
-def verdict(target: str, measured: str, met: bool) -> None:
-    print(f"{'met   ' if met else 'MISSED'}  {target}: {measured}")
+def seconds_of(cost: Cost) -> float:
+    return cost.cpu if os.environ.get("CPU_TIME") else cost.wall
 
 
 def quality(cases: Iterable[Case]) -> None:
@@ -69,7 +58,8 @@ def beside(cases: list[Case], peers: dict[str, Callable[[Case], Any]]) -> dict[s
     times, reached = np.zeros((len(cases), len(fitters))), np.zeros(len(fitters), int)
     for row, case in zip(times, cases, strict=True):
         outcomes = [timed(fitter, case) for fitter in fitters.values()]
-        errors, row[:] = np.array([case.nmse_db(*found) for found, _ in outcomes]), [took for _, took in outcomes]
+        errors = np.array([case.nmse_db(*found) for found, _ in outcomes])
+        row[:] = [seconds_of(cost) for _, cost in outcomes]
         reached += errors <= case.best_known_db + 0.1
         cells = "".join(f"{error:>14.2f}{took:>8.3f}" for error, took in zip(errors, row, strict=True))
         print(f"{case.name:<24}{case.best_known_db:>11.2f}{cells}")
@@ -122,9 +112,9 @@ def long_fit(samples: int) -> tuple[float, float, float]:
     d = signal.sosfilt(signal.cheby1(4, 2, [0.1, 0.35], "bandpass", output="sos"), x)
     d += 0.01 * d.std() * random.standard_normal(samples)
     evoiir.fit(x[:10_000], d[:10_000], order=2)
-    result, seconds = timed(evoiir.fit, x, d, order=8, holdout=0)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return seconds, peak, result.train_nmse_db + 40
+    result, cost = timed(evoiir.fit, x, d, order=8, holdout=0)
+    peak = megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    return seconds_of(cost), peak, result.train_nmse_db + 40
 
 
 def scale(data: Path) -> None:
@@ -136,8 +126,8 @@ def scale(data: Path) -> None:
             f"{seconds:.1f} s, {peak:,.0f} MB, {excess:+.2f} dB from the noise",
             seconds <= 10 * factor and peak <= 500 * factor and excess < 0.1,
         )
-    command = [Path(sys.executable).with_name("evoiir"), "fit", data / "records" / "hair_dryer.csv"]
-    seconds = np.median([timed(subprocess.run, command, check=True)[1] for _ in range(5)])
+    command = [EVOIIR, "fit", data / "records" / "hair_dryer.csv"]
+    seconds = np.median([seconds_of(timed(subprocess.run, command, check=True)[1]) for _ in range(5)])
     verdict("`evoiir fit` on 1,000 samples within 2 s", f"{seconds:.2f} s (median of 5)", seconds <= 2)
 
 

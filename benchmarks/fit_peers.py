@@ -1,32 +1,11 @@
 """Other fitters, each as a function from a case to (b, a)."""
 
-import os
-import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 from benchmarks.fit_cases import Case
 from scipy.optimize import differential_evolution
 from scipy.signal import lfilter, ss2tf
 
 Polynomials = tuple[np.ndarray, np.ndarray]
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """The peers print their progress, some from C."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    with open(os.devnull, "w") as nowhere, warnings.catch_warnings(action="ignore"):
-        os.dup2(nowhere.fileno(), 1)
-        try:
-            yield
-        finally:
-            sys.stdout.flush()
-            os.dup2(kept, 1)
-            os.close(kept)
 
 
 def by_pysib(case: Case) -> Polynomials:

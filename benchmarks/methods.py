@@ -2,12 +2,11 @@
 
     python -m benchmarks.methods [--speed-only] [--seeds N]
 
-Needs pygad and cma. The speed table takes seconds, and the table of evaluations a few minutes.
+Needs the `benchmark` extra. The speed table takes seconds, and the table of evaluations a few minutes.
 """
 
 import argparse
 import math
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +14,7 @@ from functools import partial
 import cma
 import numpy as np
 import pygad
+from benchmarks.measuring import timed, verdict
 from scipy.optimize import differential_evolution
 from scipy.signal import lfilter
 
@@ -73,16 +73,14 @@ def speed() -> None:
     rates = dict.fromkeys(runners, 0.0)
     for seed in range(3):
         for name, run in runners.items():
-            start = time.process_time()
-            rates[name] = max(rates[name], run(seed) / (time.process_time() - start))
+            count, cost = timed(run, seed)
+            rates[name] = max(rates[name], count / cost.cpu)
     print("| Genetic algorithm | Evaluations a second |\n|---|---|")
     for name, rate in rates.items():
         print(f"| {name} | {rate:,.0f} |")
     ours, *peers = rates.values()
     ratio = ours / max(peers)
-    print(
-        f"\n{ratio:.0f} times the faster PyGAD. Target {TARGET_RATIO}: {'met' if ratio >= TARGET_RATIO else 'MISSED'}\n"
-    )
+    verdict(f"{TARGET_RATIO} times the faster PyGAD", f"{ratio:.0f} times", ratio >= TARGET_RATIO)
 
 
 class Reached(Exception):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.claims import claims
 from benchmarks.evidence import Results
+from benchmarks.measuring import verdict
 
 from evoiir.experiments import run_experiment
 
@@ -40,7 +41,7 @@ def main() -> None:
         f"{len(studies)} studies, {runs - held:,} of {runs:,} runs: {seconds:.0f} s, {sum(os.times()[:4]):.0f} s of CPU"
     )
     if not held and not arguments.seeds:
-        print(f"Target: {TARGET_SECONDS} s on two cores: {'met' if seconds <= TARGET_SECONDS else 'MISSED'}")
+        verdict(f"within {TARGET_SECONDS} s on two cores", f"{seconds:.0f} s", seconds <= TARGET_SECONDS)
 
 
 if __name__ == "__main__":
