@@ -115,7 +115,11 @@ class Adapter(wiring.Component):
 
         word = data_register(len(bus.read_data), "word")
         m.d.comb += bus.read_data.eq(word)
-        chosen = [Mux(delayed(m, bus.region == r, 1, f"reads_{r.name.lower()}"), v, 0) for r, v in readable.items()]
+        chosen = []
+        for region, value in readable.items():
+            name = region.name.lower()
+            addressed = delayed(m, bus.region == region, 1, f"reads_{name}")
+            chosen.append(Mux(addressed, delayed(m, value, preset.deep_pipeline, name), 0))
         m.d.sync += word.eq(reduce(or_, chosen))
         return m
 

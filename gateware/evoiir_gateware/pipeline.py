@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib.memory import Memory
 
 
@@ -24,8 +24,16 @@ def two_port_memory(m: Module, name: str, shape: Any, depth: int) -> tuple[Any, 
     return memory.write_port(), memory.read_port()
 
 
-def one_port_memory(m: Module, name: str, shape: Any, address: Value, write: Value, word: Value) -> Any:
-    """The word at `address` a cycle later, undefined after a write and at power-up, as in the iCE40's large RAMs."""
+def one_port_memory(m: Module, name: str, address: Value, write: Value, word: Value, sliced: bool = False) -> Any:
+    """The word at `address` a cycle later, undefined after a write and at power-up, as in the iCE40's large RAMs.
+
+    A `sliced` memory is a memory for each bit. Where it takes dozens of block RAMs, each bit then comes from one or two
+    of them, not through a wide multiplexer that spans the chip.
+    """
+    shape = word.shape()
+    if sliced:
+        bits = Cat(one_port_memory(m, f"{name}_{place}", address, write, bit) for place, bit in enumerate(word))
+        return bits.as_signed() if shape.signed else bits
     m.submodules[name] = memory = Memory(shape=shape, depth=1 << len(address), init=[], attrs={"one_port": 1})
     writing, reading = memory.write_port(), memory.read_port()
     m.d.comb += [writing.addr.eq(address), writing.data.eq(word), writing.en.eq(write)]

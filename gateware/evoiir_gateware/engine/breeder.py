@@ -77,7 +77,7 @@ class Breeder(wiring.Component):
         m.d.comb += place.eq(parents[0])
         address = Signal.like(self.peek_at)
         m.d.comb += address.eq(Mux(self.peeking, self.peek_at, Cat(gene, place)))
-        word = one_port_memory(m, "genomes", size.gene_bits, address, storing, child)
+        word = one_port_memory(m, "genomes", address, storing, child, sliced=size.deep_pipeline)
         keeping, reading_best = two_port_memory(m, "best", size.gene_bits, 1 << len(gene))
         m.d.comb += [keeping.addr.eq(gene), keeping.data.eq(child), reading_best.addr.eq(self.peek_at)]
         m.d.comb += [self.peek.eq(word), self.best.eq(reading_best.data)]

@@ -22,11 +22,12 @@ class EngineSize:
     bit_strings: bool = True
     annealing: bool = True
     live: bool = False  # can resume on a changed cost, and also streams each new best genome
+    deep_pipeline: bool = False
 
     @classmethod
     def of(cls, preset: Preset) -> "EngineSize":
         widths = preset.format.coefficient_bits, preset.gene_index_bits, preset.member_bits
-        return cls(*widths, preset.bit_strings, preset.annealing, preset.live)
+        return cls(*widths, preset.bit_strings, preset.annealing, preset.live, preset.deep_pipeline)
 
 
 def gene_layout(size: EngineSize) -> data.StructLayout:

@@ -55,7 +55,7 @@ class RecordPlayer(wiring.Component):
         address = delayed(m, Mux(self.writable, write.address, playing), deep, "address")
         value = delayed(m, write.value, deep, "value")
         for name in ("u", "d"):
-            word = one_port_memory(m, name, value.shape(), address, delayed(m, write[name], deep, name), value)
+            word = one_port_memory(m, name, address, delayed(m, write[name], deep, name), value, sliced=deep)
             m.d.comb += sample[name].eq(delayed(m, word, deep, name))
 
         scoring = Signal()

@@ -32,7 +32,7 @@ class BlockStream(wiring.Component):
         address = Signal.like(self.address)
         m.d.comb += address.eq(Mux(self.streaming, Cat(second, pair), self.address))
         value = Mux(self.streaming, Mux(second, self.e, self.y), self.value)
-        word = one_port_memory(m, "block", len(self.word), address, Mux(self.streaming, answering, self.write), value)
+        word = one_port_memory(m, "block", address, Mux(self.streaming, answering, self.write), value[: len(self.word)])
         m.d.comb += self.word.eq(delayed(m, word, 1, "word"))
         m.d.comb += Cat(self.has_u, self.has_d).eq(delayed(m, reading, 2, "read"))
 
