@@ -133,7 +133,8 @@ def float_fit(
     else:
         model = (plainest_form if chip_order is None else for_chip)(found.filter, problem)
     final = decibels(problem.error(model))
-    history = (*((count, db) for count, db in history if count < used and db > final), (used, final))
+    # Larger filters went below the final error, and the first of them marks when the search got that far.
+    history = (*((count, max(db, final)) for count, db in history if count < used), (used, final))
     problem = replace(problem, notes=(*problem.notes, *_little_explained(model, problem)))
     return FloatFit(problem.place(model), problem, used, history)
 
