@@ -1,12 +1,14 @@
 """The page about one result."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
 from evoiir.filter import Filter
+from evoiir.fitting.target import delayed
 from evoiir.record import ImpulseResponse, Record, Source
 from evoiir.reports import style
 from evoiir.reports.fixed_panels import fixed_panels
@@ -21,7 +23,7 @@ _TAPS_IN_A_ROW = 8
 
 def result_page(model: Filter, source: Source | None) -> Page:
     result = model if isinstance(model, Result) else Result(**model.filter_fields())
-    source = source or result.record
+    source = _as_aimed_at(result, source or result.record)
     check_same_rate(result.sample_rate, source.sample_rate if source else None, "the source")
     rate = result.sample_rate or (source.sample_rate if source else None)
     comparison = compare(result, source) if isinstance(source, Record) else None
@@ -40,6 +42,15 @@ def result_page(model: Filter, source: Source | None) -> Page:
     title = f"Filter from {result.x_name} to {result.d_name}" if result.x_name else "Filter"
     facts = [*_facts(result, comparison), ("Fixed point", about_fixed_point)]
     return Page(title, facts, panels + more, notes, list(_tables(result)))
+
+
+def _as_aimed_at(result: Result, source: Source | None) -> Source | None:
+    """An equaliser's output stands for an earlier symbol."""
+    late = (result.device or {}).get("live", {}).get("decision_delay")
+    if not (late and isinstance(source, Record)):
+        return source
+    d = delayed(source.d - result.output_offset, late) + result.output_offset
+    return replace(source, d=d, notes=(*source.notes, f"The symbols are shown {late} late: the decision delay."))
 
 
 def _facts(result: Result, comparison: Comparison | None) -> Iterator[tuple[str, str]]:
