@@ -130,7 +130,7 @@ class _SoundWriter(SignalWriter):
             at = self.samples + int(np.argwhere(np.abs(frames) > 1)[0, 0]) + 1
             raise EvoiirError(
                 f"the output would clip in {self._format}: it passes full scale at sample {at:,} and reaches "
-                f"{self.peak:.4g} or more. Write a WAV file with --format float32, or CSV"
+                f"{self.peak:.4g} or more. Write a floating-point WAV file, or CSV"
             )
         # Scaled as the reader scales, so that samples which pass through unchanged keep their bits.
         bits = int(self._format[-2:])

@@ -1,18 +1,15 @@
 """`evoiir adapt`."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from evoiir.cli.capture_options import capture_options, load_or_capture
 from evoiir.cli.device_options import device_options
-from evoiir.cli.options import optional_source_options, output_options, search_arguments, search_options
+from evoiir.cli.options import default_output, optional_source_options, output_options, search_arguments, search_options
 from evoiir.cli.progress_bar import progress_bar
 from evoiir.cli.summary import Row, deliver
-from evoiir.writing import unused_path
 
 if TYPE_CHECKING:
     from evoiir.result import Result
@@ -42,8 +39,8 @@ def command(**options: Any) -> None:
     from evoiir.adapting import SearchCutShortError, adapt
 
     def hand_over(result: "Result") -> None:
-        if not (options["out"] or options["as_json"]) and os.access(".", os.W_OK):  # a search can take long to repeat
-            options["out"] = unused_path(Path(options["source"] or "capture").stem.replace(":", "-"), ".filter.json")
+        if not (options["out"] or options["as_json"]):
+            options["out"] = default_output(options["source"] or "capture", ".filter.json")
         deliver(result, options["out"], options["as_json"], options["report"], more=device_rows(result))
 
     own = {name: options[name] for name in ("device", "board", "preset", "population", "refine")}

@@ -20,6 +20,7 @@ def command(**options: Any) -> None:
     """Take noise out of a signal, given a reference for the noise.
 
     SOURCE is a file of any length with the reference x and the noisy signal d (or x alone, with d in SECOND). The
-    filter's output y is its estimate of the noise, and e = d - y is the cleaned signal.
+    filter's output y is its estimate of the noise, and e = d - y is the cleaned signal. If no output is asked for, it
+    is saved in the current folder as NAME.clean.wav or NAME.clean.csv, replacing nothing.
     """
     run_command("cancel", options)

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from evoiir.cli.options import load, together
+from evoiir.cli.options import check_result_outputs, is_given, load, refuse, together
 
 if TYPE_CHECKING:
     from evoiir.devices.device import Device
@@ -25,18 +24,6 @@ capture_options = together(
     probe_option,
     click.option("--keep", type=click.Path(path_type=Path), metavar="FILE", help="Save the capture, as CSV or WAV."),
 )
-
-
-def is_given(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) not in (None, ParameterSource.DEFAULT)
-
-
-def refuse(names: tuple[str, ...], reason: str) -> None:
-    """Fails if any of these options was given."""
-    for parameter in click.get_current_context().command.params:
-        if parameter.name in names and is_given(parameter.name):
-            shown = parameter.opts[0] if isinstance(parameter, click.Option) else parameter.human_readable_name
-            raise click.UsageError(f"{shown} {reason}")
 
 
 def open_converters(options: dict[str, Any]) -> AbstractContextManager["Device"]:
@@ -66,13 +53,9 @@ def load_or_capture(options: dict[str, Any]) -> "Source":
         return load(options)
     refuse(_FILE_OPTIONS, "does not apply to --capture")
     from evoiir.live.i2s import capture
-    from evoiir.reports import check_report_name
     from evoiir.signal_files import signal_writer
-    from evoiir.writing import check_outputs
 
-    check_outputs([options["out"], options["report"], options["keep"]], [options["method"]])
-    if options["report"]:
-        check_report_name(options["report"])
+    check_result_outputs(options, "out", ["keep"])
     options["device"] = click.get_current_context().with_resource(open_converters(options))
     record = capture(options["device"], options["samples"] if is_given("samples") else None, probe=options["probe"])
     if options["keep"]:

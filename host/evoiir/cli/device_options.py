@@ -14,15 +14,18 @@ def preset_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--board", metavar="NAME", help="icebreaker or ulx3s-85f.  [default: icebreaker]")(command)
 
 
-device_option = click.option(
-    "--device",
-    default="sim",
-    metavar="sim|model|auto|PORT",
-    help="The simulated board, its fast bit-exact model, or a flashed board: found by itself, or at a serial port "
-    "or pyserial URL.",
-)
+def device_option(default: str = "sim") -> Callable[..., Any]:
+    """`default` is in words."""
+    return click.option(
+        "--device",
+        default="sim",
+        show_default=False,
+        metavar="sim|model|auto|PORT",
+        help="The simulated board, its fast bit-exact model, or a flashed board: found by itself, or at a serial port "
+        f"or pyserial URL.  [default: {default}]",
+    )
 
 
 def device_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds `device`, `board` and `preset`."""
-    return device_option(preset_options(command))
+    return device_option()(preset_options(command))

@@ -15,8 +15,8 @@ def _count(name: str, text: str) -> Decorator:
     return click.option(name, type=int, metavar="N", help=text)
 
 
-def _file(name: str, text: str) -> Decorator:
-    return click.option(name, type=click.Path(path_type=Path), metavar="FILE", help=text)
+def _file(name: str, text: str, *short: str) -> Decorator:
+    return click.option(name, *short, type=click.Path(path_type=Path), metavar="FILE", help=text)
 
 
 def signal_arguments(required: bool) -> Decorator:
@@ -30,7 +30,7 @@ def signal_arguments(required: bool) -> Decorator:
 def search_options(window: str, hop: str, evaluations: str) -> Decorator:
     """The arguments are the defaults, in words."""
     return together(
-        device_option,
+        device_option("sim, or model where sim would take minutes"),
         click.option("--board", metavar="NAME", help="icebreaker or ulx3s-85f.  [default: icebreaker]"),
         click.option("--preset", metavar="NAME", help="One of the board's designs.  [default: live]"),
         _count("--window", f"Samples that a candidate is scored on.  [default: {window}]"),
@@ -49,7 +49,7 @@ def search_options(window: str, hop: str, evaluations: str) -> Decorator:
 
 def output_options(sound: str) -> Decorator:
     return together(
-        _file("--out", f"CSV with the columns y and e, or WAV or FLAC with {sound}."),
+        _file("--out", f"CSV with the columns y and e, or WAV or FLAC with {sound}.", "-o"),
         _file("--history", "CSV with the filter after every hop."),
         _file("--save", "Save the last filter, as a result file."),
         click.option("--json", "as_json", is_flag=True, help="Print that result file, and nothing else."),

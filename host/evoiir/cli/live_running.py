@@ -1,30 +1,27 @@
 """The body of `cancel`, `equalize` and `track`."""
 
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from evoiir.cli.capture_options import is_given, open_converters, refuse
+from evoiir.cli.capture_options import open_converters
 from evoiir.cli.live_display import live_display
 from evoiir.cli.live_options import SCHEDULE_OPTIONS
+from evoiir.cli.options import check_result_outputs, default_output, is_given, refuse
 from evoiir.cli.summary import Row, coefficient_rows, print_rows
 
 if TYPE_CHECKING:
     from evoiir.result import Result
 
-_PASSED_ON = ("order", "delay", "training", "device", "board", "preset", "warm_up", "silence", "at_rest", "sample_rate")
+_PASSED_ON = ("order", "delay", "training", "board", "preset", "warm_up", "silence", "at_rest", "sample_rate")
+_OUTPUTS = ("out", "history", "save", "as_json", "report")
 _FOR_FILES = ("second", "x", "d", "sample_rate", "samples", "at_rest", "warm_up", "out", "history")
 
 
 def run_command(purpose: str, options: dict[str, Any]) -> None:
-    from evoiir.reports import check_report_name
-    from evoiir.writing import check_outputs
-
-    names = ("out", "history", "save", "report", "startup")
-    check_outputs([options.get(name) for name in names], [options["source"], options["second"]])
-    if options["report"]:
-        check_report_name(options["report"])
+    check_result_outputs(options, "save", ["out", "history", "startup"])
     if options.get("i2s") or options.get("startup"):
         _run_on_i2s(purpose, options)
     elif options["source"] is None:
@@ -36,9 +33,16 @@ def run_command(purpose: str, options: dict[str, Any]) -> None:
 
 def _run_on_file(purpose: str, options: dict[str, Any]) -> None:
     from evoiir import live
+    from evoiir.reading.opening import SOUND_SUFFIXES
+    from evoiir.sources import is_plant
 
     names = (*_PASSED_ON, *SCHEDULE_OPTIONS, "samples", "out", "history")
+    if purpose == "cancel" and not any(options[name] for name in _OUTPUTS) and not is_plant(options["source"]):
+        noisy = Path(options["second"] or options["source"])
+        is_sound = noisy.suffix.lower() in SOUND_SUFFIXES
+        options["out"] = default_output(noisy, ".clean.wav" if is_sound else ".clean.csv")
     given = {name: options[name] for name in names if options.get(name) is not None}
+    given["device"] = options["device"] if is_given("device") else None
     with live_display() as show, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* was clipped", RuntimeWarning)  # the notes say so
         columns = (options["x"], options["d"])

@@ -1,15 +1,25 @@
 """The arguments and options that the searching commands share, as decorators."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
+
+from evoiir.writing import check_outputs, unused_path
+from evoiir_gateware.errors import EvoiirError
 
 if TYPE_CHECKING:
     from evoiir.record import Source
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_NOT_RESULTS = {
+    (".h", ".c", ".v", ".m", ".py", ".mem", ".coe"): "`evoiir export` makes code of that",
+    (".csv", ".tsv", ".wav", ".flac", ".npy", ".npz", ".mat"): "`evoiir apply` filters a signal with that",
+    (".html", ".png", ".svg", ".pdf"): "--report draws it",
+}
 
 
 class CountOrAuto(click.ParamType):
@@ -85,23 +95,51 @@ search_options = together(
 )
 
 output_options = together(
-    click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="Save the result, as JSON."),
+    click.option("--out", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Save the result, as JSON."),
     click.option("--json", "as_json", is_flag=True, help="Print the result file, and nothing else."),
     click.option("--report", type=click.Path(path_type=Path), metavar="FILE", help="Write a report, HTML or PNG."),
 )
 
 
+def is_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) not in (None, ParameterSource.DEFAULT)
+
+
+def refuse(names: tuple[str, ...], reason: str) -> None:
+    """Fails if any of these options was given."""
+    for parameter in click.get_current_context().command.params:
+        if parameter.name in names and is_given(parameter.name):
+            shown = parameter.opts[0] if isinstance(parameter, click.Option) else parameter.human_readable_name
+            raise click.UsageError(f"{shown} {reason}")
+
+
+def check_result_outputs(options: Mapping[str, Any], result: str, others: Sequence[str] = ()) -> None:
+    """Before the work. `result` is the option that names the result file, and `others` name further outputs."""
+    from evoiir.reports import check_report_name
+
+    outputs = [options.get(name) for name in (result, "report", *others)]
+    check_outputs(outputs, [options.get(name) for name in ("source", "second", "method")])
+    if options.get("report"):
+        check_report_name(options["report"])
+    path = options.get(result)
+    for suffixes, way in _NOT_RESULTS.items():
+        if path and path.suffix.lower() in suffixes:
+            raise EvoiirError(f"--{result} writes a JSON result file, so name it {path.stem}.json: {way}")
+
+
+def default_output(source: str | Path, suffix: str) -> Path | None:
+    """A free name in the current folder, for what would take long to make again. None if nothing can be written."""
+    return unused_path(Path(source).stem.replace(":", "-"), suffix) if os.access(".", os.W_OK) else None
+
+
 def load(options: Mapping[str, Any]) -> "Source":
     """Reads SOURCE, after checking that the outputs can be written and would overwrite no input."""
-    from evoiir.sources import load_source
-    from evoiir.writing import check_outputs
+    from evoiir.sources import is_plant, load_source
 
+    check_result_outputs(options, "out")
+    if not is_plant(options["source"]):
+        refuse(("samples",), "is the length of a plant's record: a file is used whole")
     inputs = [options["source"], options["second"]]
-    check_outputs([options.get("out"), options.get("report")], [*inputs, options.get("method")])
-    if options.get("report"):
-        from evoiir.reports import check_report_name
-
-        check_report_name(options["report"])
     names = ("x", "d", "sample_rate", "at_rest", "impulse", "response_columns", "samples", "seed")
     return load_source(*inputs, **{name: options[name] for name in names})
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from evoiir.cli.options import source_options
+from evoiir.cli.options import is_given, optional_source_options
 from evoiir.reports import check_report_name, report
 from evoiir.writing import check_outputs
 
 
 @click.command("report")
 @click.argument("model")
-@source_options
+@optional_source_options
 @click.option("--out", "-o", metavar="FILE", help="HTML, PNG, SVG or PDF.  [default: MODEL's name with .html]")
 def command(model: str, source: str | None, second: str | None, out: str | None, **options: Any) -> None:
     """Draw a result, beside the data in SOURCE if that is given."""
@@ -23,13 +23,10 @@ def command(model: str, source: str | None, second: str | None, out: str | None,
     out = out or str(Path(model).with_suffix(".html"))
     check_report_name(out)
     check_outputs([out], [model, source, second])
-    if click.get_current_context().get_parameter_source("samples") is click.core.ParameterSource.DEFAULT:
+    if not is_given("samples"):
         del options["samples"]
     data = None if source is None else load_as_fitted(result, source, second, **options)
     for note in data.notes if data else ():
         click.echo(note)
     report(result, out, data)
     click.echo(f"Saved {out}")
-
-
-next(parameter for parameter in command.params if parameter.name == "source").required = False

@@ -12,7 +12,9 @@ from evoiir.cli.options import CountOrAuto
 @click.command("track")
 @signal_arguments(required=False)
 @click.option("--order", type=CountOrAuto(), help="The number of poles.  [default: 4, or a plant's own]")
-@click.option("--delay", type=CountOrAuto(), default=0, help="Samples before the input has any effect.")
+@click.option(
+    "--delay", type=CountOrAuto(), help="Samples before the input has any effect.  [default: 0, unless plainly more]"
+)
 @search_options(
     window="128; more for a high order or a system that rings",
     hop="three windows",

@@ -8,7 +8,6 @@ from evoiir.fitting.problem import decibels
 from evoiir.live.feed import Feed
 from evoiir.live.run import Decisions, LiveRun
 from evoiir.live.setup import Setup
-from evoiir_gateware.spec.live import i2s_sample_rate
 
 Fact = tuple[str, str]
 
@@ -21,7 +20,7 @@ def facts_of(run: LiveRun, feed: Feed, setup: Setup, warm_hops: int) -> Iterator
     yield "Device", describe_device(run.result.device["kind"], preset.board, preset.name)
     yield "Filter", Filter.describe(run.result)
     yield "Search", plan.describe()
-    yield "Real time", plan.real_time(rate or i2s_sample_rate(preset))
+    yield "Real time", plan.real_time(rate) if rate else f"{preset.board} keeps up to {plan.highest_rate:,.0f} Hz"
     if warm_hops:
         span = f"samples {setup.opening:,} to {setup.opening + len(setup.warm_up.x) - 1:,}"
         yield "Warm-up", f"{warm_hops:,} hops on {span} came first, so that the start is filtered too"
@@ -33,7 +32,7 @@ def facts_of(run: LiveRun, feed: Feed, setup: Setup, warm_hops: int) -> Iterator
     if run.decisions:
         yield from _decision_facts(run.decisions)
     elif plan.purpose.name == "cancel":
-        yield "Cancelled", f"e has {-whole:.2f} dB less power than d ({-late:.2f} dB in the last quarter)"
+        yield "Cancelled", f"e has {-whole:z.2f} dB less power than d ({-late:z.2f} dB in the last quarter)"
     else:
         yield "Error", f"NMSE {whole:.2f} dB over the whole run, and {late:.2f} dB in the last quarter"
 

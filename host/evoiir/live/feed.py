@@ -46,7 +46,7 @@ class Feed:
             yield waiting
 
     def excerpt(self, start: int, count: int) -> NDArray:
-        parts = []
+        parts = [np.empty((2, 0))]
         for block in self.read():
             if (part := block[:, max(start, 0) : start + count]).size:
                 parts.append(part)
@@ -65,7 +65,7 @@ class Feed:
             raise EvoiirError(f"there are {meters[0].samples} samples, too few: at least {FEWEST_SAMPLES} are needed")
         for meter in meters:
             if meter.lowest == meter.highest:
-                raise EvoiirError(f"{meter.name} is constant at {meter.lowest:g}, so there is nothing to adapt to")
+                raise EvoiirError(f"{meter.name} is constant at {meter.lowest:zg}, so there is nothing to adapt to")
         return meters
 
     def onset(self, x_offset: float, x_rms: float, d_offset: float) -> int:

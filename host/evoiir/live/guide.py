@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from evoiir.filter import Filter
 from evoiir.fitting import float_fit
 from evoiir.fitting.excitation import whitener_of
+from evoiir.fitting.problem import decibels
 from evoiir.record import Record, Structure
 
 _RINGING = 0.99  # a pole's radius
@@ -48,11 +49,17 @@ def _left_over(guide: Filter, x: NDArray, d: NDArray) -> NDArray:
     return (d - replace(guide, input_offset=0.0, output_offset=0.0).filter(x))[len(x) // 10 :]
 
 
+def explained_db(guide: Filter, opening: NDArray) -> float:
+    """How far the guide brings d's power down."""
+    x, d = opening - opening.mean(axis=1, keepdims=True)
+    power = np.var(d[len(d) // 10 :])
+    return -decibels(np.var(_left_over(guide, x, d)) / power) if power else 0.0
+
+
 def settling_samples(guide: Filter, opening: NDArray) -> int:
     """How long its impulse response lasts, until the rest is lost in what the guide leaves of d."""
-    x, d = opening - opening.mean(axis=1, keepdims=True)
-    unexplained = max(np.var(_left_over(guide, x, d)) / (np.var(d) or 1.0), _NEGLIGIBLE)
-    energies = guide.bare().impulse_response(len(x)) ** 2
+    unexplained = max(10 ** (-explained_db(guide, opening) / 10), _NEGLIGIBLE)
+    energies = guide.bare().impulse_response(opening.shape[1]) ** 2
     return int(np.count_nonzero(np.cumsum(energies) < (1 - unexplained) * energies.sum()))
 
 

@@ -1,5 +1,6 @@
 """`evoiir.cancel`, `evoiir.equalize` and `evoiir.track`."""
 
+import logging
 from contextlib import ExitStack
 from functools import cache
 from os import PathLike
@@ -19,11 +20,13 @@ from evoiir.live.purposes import CANCEL, EQUALIZE, TRACK, Purpose
 from evoiir.live.run import LiveRun
 from evoiir.live.scaling import check_silence
 from evoiir.live.setup import Request, set_up_path
-from evoiir.live.streaming import OnProgress, Outputs, stream, warn_if_slow
-from evoiir.live.symbols import set_up_equalizer
+from evoiir.live.streaming import OnProgress, Outputs, long_simulation, stream
+from evoiir.live.symbols import set_up_equalizer, with_symbols_as_d
 from evoiir.record import Record, as_signal
 from evoiir.writing import check_outputs
 from evoiir_gateware.spec.preset import Preset
+
+log = logging.getLogger("evoiir")
 
 
 def cancel(
@@ -58,18 +61,20 @@ def equalize(
 
 
 def track(
-    x: Input, d: Input | None = None, *, order: Automatic = None, delay: Automatic = 0, **options: Any
+    x: Input, d: Input | None = None, *, order: Automatic = None, delay: Automatic = None, **options: Any
 ) -> LiveRun:
     """Follows the changing system that turns `x` into `d`. The run's `history` holds the filters on the way.
 
     Args:
         x, d: Two arrays, a `Record`, one or two files of any length, or "plant:NAME".
         order: The number of poles: 4 unless given, or a plant's own. "auto" chooses it on the opening part.
-        delay: Samples by which x is delayed, or "auto".
+        delay: Samples by which x is delayed: 0 unless given, or the signals plainly show more. "auto" takes the longest
+            that fits the opening part.
         columns: The names or numbers of a file's x and d, as a pair.
         out: A CSV file for y and e, or a WAV or FLAC file.
         history: A CSV file for the filter after every hop.
-        device, board, preset, silence, seed: As for `LiveFilter`.
+        device: As for `LiveFilter`. By default "sim", or "model" for a run that would keep "sim" busy for minutes.
+        board, preset, silence, seed: As for `LiveFilter`.
         window, hop, evaluations, population, patience, max_radius: Likewise.
         warm_up: The most hops to adapt on the opening part before the run; 0 starts cold, as a board does.
         at_rest: The signals have no offsets.
@@ -93,7 +98,7 @@ def _run(
     columns: tuple[Any, Any] = (None, None),
     out: str | Path | None = None,
     history: str | Path | None = None,
-    device: str | Device = "sim",
+    device: str | Device | None = None,
     board: str | None = None,
     preset: str | Preset | None = None,
     window: int | None = None,
@@ -117,13 +122,16 @@ def _run(
     feed = as_feed(x, d, columns=columns, sample_rate=sample_rate, samples=samples, seed=schedule.seed)
     check_outputs([out, history], feed.files)
     with ExitStack() as stack:
-        opened = cache(lambda: stack.enter_context(live_device(device, board, preset)))
+        opened = cache(lambda: stack.enter_context(live_device(device or "sim", board, preset)))
         # The simulated board may have to be compiled, and bad input should not wait for that.
-        design = chosen_preset(board, preset or LIVE_PRESET) if device == "sim" else opened().preset
+        design = chosen_preset(board, preset or LIVE_PRESET) if device in (None, "sim") else opened().preset
         if purpose is EQUALIZE:
+            feed = feed if any(column is not None for column in columns) else with_symbols_as_d(feed)
             setup, symbols = set_up_equalizer(feed, request, design, training)
         else:
             setup, symbols = set_up_path(feed, request, design), None
-        if device == "sim":
-            warn_if_slow(setup)
+        if device in (None, "sim") and (wait := long_simulation(setup)):
+            advice = "--device model gives" if device else "Its golden model runs instead, and gives"
+            log.info(f"The simulated board needs about {wait} for this. {advice} the same output far sooner.")
+            device = device or "model"
         return stream(feed, setup, symbols, opened, Outputs(out, history, progress))

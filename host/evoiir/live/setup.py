@@ -10,8 +10,9 @@ from evoiir.fitting.excitation import delay_clues
 from evoiir.fitting.fits import Automatic
 from evoiir.fitting.settings import Settings
 from evoiir.fitting.target import delayed
+from evoiir.live.dead_time import LITTLE_DB, better_delay
 from evoiir.live.feed import FEWEST_SAMPLES, Feed
-from evoiir.live.guide import a2_ceilings, fit_guide, largest_tap, settling_samples
+from evoiir.live.guide import a2_ceilings, explained_db, fit_guide, largest_tap, settling_samples
 from evoiir.live.plan import Plan, Schedule, check_order, make_plan
 from evoiir.live.purposes import Purpose
 from evoiir.live.scaling import Level, Scaling, scaling_for
@@ -22,6 +23,7 @@ from evoiir_gateware.spec.preset import Preset
 
 _MOST_AUTOMATIC_ORDER = 10  # a live search of more poles takes too long
 _GUIDE_SAMPLES = 16384
+_PLENTY_DB = 30.0  # of d explained
 _LONGEST_WINDOW = 4096
 _LARGEST_TAP = 1.0  # in the chip's units, where the range is 2
 _MOST_TURNED_DOWN = 8
@@ -61,16 +63,25 @@ def set_up_path(feed: Feed, request: Request, preset: Preset) -> Setup:
     make_plan(preset, purpose, structure or Structure(purpose.order), request.schedule)  # to fail before the reading
     meters, at_rest = feed.measure(), request.at_rest or feed.at_rest
     samples, (x, d) = meters[0].samples, (meter.level(find_offset=not at_rest) for meter in meters)
+    most = min(_MOST_AUTOMATIC_ORDER, preset.max_order)
     if (asked.delay or 0) > samples - FEWEST_SAMPLES:
         raise EvoiirError(f"a delay of {asked.delay:,} leaves too few of the {samples:,} samples")
     draft = make_plan(preset, purpose, structure or Structure(purpose.order), request.schedule, available=samples)
 
-    start = min(feed.onset(x.offset, x.rms, d.offset), samples - FEWEST_SAMPLES - (asked.delay or 0))
-    is_open = structure is None or asked.delay is None
-    opening = feed.excerpt(start, max(_warm_up_samples(draft) + (asked.delay or 0), _GUIDE_SAMPLES * is_open))
-    from_rest = feed.at_rest and not start
-    most = min(_MOST_AUTOMATIC_ORDER, preset.max_order)
-    guide = fit_guide(opening, structure, most, asked.delay, from_rest)
+    onset = feed.onset(x.offset, x.rms, d.offset)
+
+    def look(delay: int | None) -> tuple[int, NDArray, Filter]:
+        start = min(onset, samples - FEWEST_SAMPLES - (delay or 0))
+        is_open = structure is None or delay is None
+        opening = feed.excerpt(start, max(_warm_up_samples(draft), _GUIDE_SAMPLES * is_open) + (delay or 0))
+        return start, opening, fit_guide(opening, structure, most, delay, at_rest=feed.at_rest and not start)
+
+    # The longest delay that fits the opening, which "auto" takes, may be too long for the system that comes after it.
+    is_cautious = request.delay is None
+    start, opening, guide = look(0 if is_cautious else asked.delay)
+    if asked.delay is None and explained_db(guide, opening) < (_PLENTY_DB if is_cautious else LITTLE_DB):
+        delay = better_delay(feed, guide.delay, most)
+        start, opening, guide = (start, opening, guide) if delay == guide.delay else look(delay)
     if structure is None:
         # A short look favours a low order, and the path may change after it.
         structure = Structure(min(max(guide.order + guide.order % 2, purpose.order), most))

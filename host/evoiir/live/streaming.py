@@ -1,6 +1,5 @@
 """Runs a signal of any length through a device."""
 
-import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -23,7 +22,6 @@ from evoiir.live.symbols import Equalizer, Training
 from evoiir.live.trace import MOST_POINTS, Trace
 from evoiir.signal_files import signal_writer
 
-log = logging.getLogger("evoiir")
 _LONGEST_BLOCK = 1 << 15
 _SOUND_SUFFIXES = (".wav", ".flac")
 _SOUND_CHANNELS = {"cancel": ["e"], "equalize": ["y"], "track": ["y", "e"]}
@@ -53,17 +51,15 @@ class Outputs:
     progress: OnProgress | None = None
 
 
-def warn_if_slow(setup: Setup) -> None:
+def long_simulation(setup: Setup) -> str | None:
+    """How long the simulated board would take, in words, if that is over a minute."""
     plan, preset = setup.plan, setup.plan.preset
     line_cycles = 4 * preset.word_bytes * 10 * preset.clocks_per_bit
     samples = setup.samples + min(setup.warm_up.most_hops, max(setup.warm_up.most_hops // 8, 4)) * plan.hop
     seconds = samples * (line_cycles + preset.clock_hz / plan.highest_rate) * preset.lanes / _SIMULATED_CYCLES
-    if seconds > _LONG_WAIT:
-        wait = f"{max(seconds / 60, 2):.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
-        log.info(
-            f"The simulated board filters some {samples / seconds:,.0f} samples a second here, so this will take "
-            f"about {wait}. --device model gives the same output far sooner."
-        )
+    if seconds <= _LONG_WAIT:
+        return None
+    return f"{max(seconds / 60, 2):.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"
 
 
 def stream(
@@ -161,6 +157,9 @@ def _outcome_notes(running: ScaledSession, trace: Trace) -> Iterator[str]:
             warnings.warn(note, RuntimeWarning, stacklevel=2)
             yield note
     if not running.fixed().sections[:, :2].any() and not running.fixed().direct.any():
-        yield "No filter came into use: the signal is too short for this --window and --hop, or x is silent."
-    elif trace.error_share() > 0.98:
-        yield "The filter explains almost nothing of d. Check the columns and --delay: d must follow from x."
+        yield "No filter came into use: d does not follow from x, or x moves too briefly for this --window and --hop."
+    elif running.plan.purpose.name == "cancel":
+        if trace.error_share() > 0.98:
+            yield "Almost nothing was taken out of d. If it holds more noise than that, check the columns and --delay."
+    elif trace.error_share() > 0.5:
+        yield "The filter explains under half of d. Check the columns, --delay and --order: d must follow from x."

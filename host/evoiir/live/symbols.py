@@ -38,6 +38,19 @@ class Training:
     inverted: bool
 
 
+def with_symbols_as_d(feed: Feed) -> Feed:
+    """A file may hold the sent symbols first. They are plain to see, as only they keep to two levels."""
+    if not feed.files:
+        return feed
+    x_levels, d_levels = (len(np.unique(signal)) for signal in feed.excerpt(0, FEWEST_SAMPLES))
+    if not x_levels == 2 < d_levels:
+        return feed
+    note = f'but only "{feed.names[0]}" keeps to two levels, so it is taken as d, the sent symbols, and the other as x'
+    return replace(
+        feed, read=lambda: (block[::-1] for block in feed.read()), names=feed.names[::-1], notes=(*feed.notes, note)
+    )
+
+
 def set_up_equalizer(feed: Feed, request: Request, preset: Preset, symbols: int | None) -> tuple[Setup, Training]:
     purpose, asked = request.purpose, Settings(request.order, request.delay)  # type: ignore[arg-type]
     structure = Structure(check_order(purpose.order if asked.order is None else asked.order, preset))

@@ -1,4 +1,5 @@
 import json
+import re
 from importlib import import_module
 
 import numpy as np
@@ -46,6 +47,37 @@ def test_equalize_reports_its_errors_and_eye(run, transmission, tmp_path):
     save("in.csv", *transmission)
     done = run("equalize", "in.csv", "--device", "model", "--delay", "5", "--training", "3000", "--report", "r.html")
     assert "0 in 16,995 symbols" in done.stdout and "Eye equalised" in (tmp_path / "r.html").read_text()
+
+
+def test_cancel_with_no_options_is_quick_and_keeps_the_clean_signal(run, changing, systems, tmp_path):
+    x = np.tile(changing[0], 4) / 20
+    soundfile.write("take.wav", np.column_stack([x, systems[0].filter(x)]), 8000)
+    (tmp_path / "take.clean.wav").write_text("older")
+    assert "golden model" in run("cancel", "take.wav").stdout
+    assert (tmp_path / "take.clean.wav").read_text() == "older"
+    assert soundfile.read("take-2.clean.wav")[0].std() < 0.05 * x.std()
+
+
+def test_equalize_finds_the_symbols_and_its_report_allows_for_the_delay(run, transmission, tmp_path):
+    save("in.csv", *transmission[::-1], header="tx,rx")
+    assert " 0 in " in run("equalize", "in.csv", "--device", "model", "--save", "f.json").stdout
+    run("report", "f.json", "in.csv")
+    assert float(re.search(r"NMSE (\S+) dB from sample", (tmp_path / "f.html").read_text())[1]) < -10
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (("fit", "--out", "filter.h"), "evoiir export"),
+        (("adapt", "-o", "y.wav"), "evoiir apply"),
+        (("track", "--save", "y.csv"), "--save writes a JSON result file"),
+        (("fit", "--samples", "100"), "a file is used whole"),
+    ],
+)
+def test_an_option_that_would_not_do_what_it_seems_to_is_refused(run, changing, tmp_path, words, message):
+    save("in.csv", *changing)
+    done = run(*words, "in.csv")
+    assert message in done.output + str(done.exception) and len(list(tmp_path.iterdir())) == 1
 
 
 def test_an_input_is_never_overwritten(run, changing):

@@ -63,9 +63,29 @@ def test_the_foetal_beats_outlast_the_mothers(data_folder):
     assert e[foetal].mean() > 0.9 * record.d[foetal].mean()
 
 
-def test_notes_say_when_x_explains_nothing():
-    notes = " ".join(evoiir.cancel(np.roll(X, 20)[:6000], X[:6000], device="model", warm_up=4).notes)
-    assert "swapped" in notes and "almost nothing" in notes
+def test_swapped_signals_are_refused():
+    with pytest.raises(EvoiirError, match=r"d comes 20 samples before x.*swapped"):
+        evoiir.cancel(np.roll(X, 20)[:6000], X[:6000], device="model")
+
+
+@pytest.mark.parametrize("job, share, note", [(evoiir.cancel, 0.02, "Almost"), (evoiir.track, 0.2, "under half")])
+def test_notes_say_when_x_explains_nothing(job, share, note):
+    assert note in " ".join(job(X[:6000], BITS[:6000] + share * X[:6000], device="model").notes)
+
+
+@pytest.mark.parametrize("delay, quiet", [(9000, 0), (50, 70_000)])
+def test_cancel_finds_a_delay_that_the_opening_does_not_show(delay, quiet, systems, db):
+    x, wanted = np.random.default_rng(5).standard_normal((2, 120_000)) * [[1], [0.1]]
+    noise = np.append(np.zeros(delay), systems[0].filter(x)[:-delay]) * (np.arange(len(x)) >= quiet)
+    run = evoiir.cancel(x, noise + wanted, device="model")
+    assert run.result.delay == delay and db((run.e - wanted)[-10_000:], noise[-10_000:]) < -25
+
+
+@pytest.mark.parametrize("delay, taken", [(1, 0), (30, 30)])
+def test_track_takes_a_delay_only_where_a_numerator_cannot(delay, taken, systems):
+    d = np.append(np.zeros(delay), systems[0].filter(X)[:-delay])
+    run = evoiir.track(X, d, device="model")
+    assert run.result.delay == taken and run.error_db < -30
 
 
 def test_track_keeps_the_history(changing, systems, db, tmp_path):
