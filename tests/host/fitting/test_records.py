@@ -210,3 +210,11 @@ def test_measured_records_reach_the_best_known_error(data_folder):
         x, d = (part[: len(part) // 2] - part[: len(part) // 2].mean() for part in (x, d))
         result = evoiir.fit(x, d, order=int(case["order"]), delay=int(case["delay"]), holdout=0, at_rest=True)
         assert result.train_nmse_db < float(case["best_known_db"]) + 0.1, case["record"]
+
+
+def test_the_history_shows_when_the_error_was_reached():
+    """With this noise, the search's own errors are a little below that of the filter as it is returned."""
+    x = noise(2000)
+    result = evoiir.fit(x, evoiir.Filter.from_ba([1], [1, -1.6, 0.8]).filter(x) + 0.01 * noise(2000, 3))
+    reached = min(count for count, db in result.history if db < result.train_nmse_db + 0.2)
+    assert reached < result.evaluations / 2
