@@ -11,6 +11,7 @@ from evoiir.reading.time_axis import SECONDS_IN, Axis
 from evoiir_gateware.errors import EvoiirError
 
 _JUDGED_ROWS = 1 << 18
+_OVERLOAD = (9.9e37, 9.91e37)  # SCPI's infinity and not-a-number
 
 
 class EvenSamples:
@@ -111,6 +112,12 @@ def finite_blocks(table: Table, columns: list[Column]) -> Iterator[np.ndarray]:
             at, which = np.argwhere(~np.isfinite(block.T))[0]
             found = "NaN" if np.isnan(block[which, at]) else "infinite"
             raise EvoiirError(f"{table.path}, {table.place(row + int(at))}: {columns[which]} is {found}")
+        if max(block.max(initial=0.0), -block.min(initial=0.0)) > _OVERLOAD[0] / 2:
+            for at, which in np.argwhere(np.isin(np.abs(block.T).astype(np.float32), np.float32(_OVERLOAD)))[:1]:
+                raise EvoiirError(
+                    f"{table.path}, {table.place(row + int(at))}: {columns[which]} is {block[which, at]:.3g}, an "
+                    "instrument's mark for an overload or no reading; fill in the sample, or cut the record there"
+                )
         row += block.shape[1]
         yield block
 

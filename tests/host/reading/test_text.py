@@ -143,6 +143,7 @@ def test_two_columns_of_integers_are_not_decimals(save):
         (",1.5", '"x" is empty'),
         ("1.5", '"d" is empty'),
         ("1.5,NaN", '"d" is NaN'),
+        ("1.5,-9.9E+37", '"d" is -9.9e.37, an instrument'),
         ("nan,nan", '"x" is nan'),
         ("#N/A,#N/A", '"x" is #N/A'),
         ("1e999,1", '"x" is "1e999"'),
