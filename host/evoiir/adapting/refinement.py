@@ -14,6 +14,7 @@ from evoiir.filter import Filter
 from evoiir.fitting import Problem, refine, word_length_advice
 from evoiir.fitting.problem import decibels
 from evoiir.fixed import FixedFilter
+from evoiir_boards import all_boards
 from evoiir_gateware.spec.genome import WORST_SCORE
 
 _AS_GOOD = 1.01  # 0.04 dB
@@ -78,10 +79,17 @@ def shortfall(problem: Problem, ideal: Filter, fixed: FixedFilter, refined: bool
             "allow more --evaluations, or let the host refine it."
         )
     if advice:
-        reasons.append(advice)
+        reasons += [advice, *_wider_preset(fixed.format.coefficient_bits)]
     if advice and ideal.structure == "cascade":
         reasons.append("Poles this close suit a cascade, which the chip does not search but `evoiir fit --bits` does.")
     return " ".join(reasons)
+
+
+def _wider_preset(bits: int) -> Iterator[str]:
+    presets = (preset for board in all_boards() for preset in board.presets)
+    widest = max(presets, key=lambda preset: preset.format.coefficient_bits)
+    if (most := widest.format.coefficient_bits) > bits:
+        yield f"--board {widest.board} --preset {widest.name} has {most}-bit coefficients."
 
 
 def unseen_part(task: Task, fixed: FixedFilter) -> str | None:

@@ -58,8 +58,9 @@ def _slower(problem: Problem, ideal: Filter, number_format: NumberFormat, goal: 
         parallel = Filter(sections=ideal.to_parallel().sections)
     except EvoiirError:
         return None
-    y = ideal.filter(problem.u[: 1 << 16] + ideal.input_offset) - ideal.output_offset
-    above = np.cumsum(np.abs(np.fft.rfft(y * np.hanning(len(y))))[::-1] ** 2)[::-1]
+    y = ideal.filter(problem.u[: 1 << 21] + ideal.input_offset) - ideal.output_offset
+    taper = np.minimum(100 * np.hanning(len(y)), 1)  # of the very ends only: a sweep's highest frequencies come last
+    above = np.cumsum(np.abs(np.fft.rfft(y * taper))[::-1] ** 2)[::-1]
     for factor in (2, 4, 8, 16, 32, 64, 128):
         if above[len(above) // factor] > max(goal, 1e-3) * above[0] or not parallel.order:
             break
