@@ -16,9 +16,12 @@ _ABSORBED = 2  # samples of delay that a numerator makes up for
 _LEAST_GAIN_DB, _CLEAR_GAIN_DB = 0.05, 1.5
 
 
-def better_delay(feed: Feed, delay: int, most_poles: int) -> int:
-    """`delay`, unless a stretch of the signals is fitted clearly better with another."""
-    for stretch in islice(feed.blocks(_STRETCH), _MOST_STRETCHES):
+def better_delay(feed: Feed, delay: int, most_poles: int, is_heard: bool) -> int:
+    """`delay`, unless a stretch of the signals is fitted clearly better with another.
+
+    If x `is_heard` in the opening part of d, the first stretch decides.
+    """
+    for stretch in islice(feed.blocks(_STRETCH), 1 if is_heard else _MOST_STRETCHES):
         if stretch.shape[1] < delay + FEWEST_SAMPLES or not np.ptp(stretch, axis=1).min():
             continue
         clues = delay_clues(stretch[0], stretch[1], at_rest=False)

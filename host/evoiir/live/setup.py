@@ -79,9 +79,13 @@ def set_up_path(feed: Feed, request: Request, preset: Preset) -> Setup:
     # The longest delay that fits the opening, which "auto" takes, may be too long for the system that comes after it.
     is_cautious = request.delay is None
     start, opening, guide = look(0 if is_cautious else asked.delay)
-    if asked.delay is None and explained_db(guide, opening) < (_PLENTY_DB if is_cautious else LITTLE_DB):
-        delay = better_delay(feed, guide.delay, most)
-        start, opening, guide = (start, opening, guide) if delay == guide.delay else look(delay)
+    explained = explained_db(guide, opening)
+    if asked.delay is None and explained < (_PLENTY_DB if is_cautious else LITTLE_DB):
+        delay = better_delay(feed, guide.delay, most, is_heard=explained >= LITTLE_DB)
+        if delay != guide.delay:
+            again = look(delay)
+            if explained < LITTLE_DB or explained_db(again[2], again[1]) > explained:
+                start, opening, guide = again
     if structure is None:
         # A short look favours a low order, and the path may change after it.
         structure = Structure(min(max(guide.order + guide.order % 2, purpose.order), most))
