@@ -26,6 +26,17 @@ def device_option(default: str = "sim") -> Callable[..., Any]:
     )
 
 
+def port_option(text: str) -> Callable[..., Any]:
+    """`device`, for the commands that need a real board."""
+
+    def check(ctx: click.Context, param: click.Parameter, value: str) -> str:
+        if value in ("sim", "model"):
+            raise click.BadParameter(f"{value} is no physical board: give auto, or a serial port")
+        return value
+
+    return click.option("--device", default="auto", metavar="auto|PORT", callback=check, help=text)
+
+
 def device_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds `device`, `board` and `preset`."""
     return device_option()(preset_options(command))

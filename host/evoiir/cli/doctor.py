@@ -2,10 +2,12 @@
 
 import click
 
+from evoiir.cli.device_options import port_option
+
 
 @click.command("doctor")
 @click.option("--board", metavar="NAME", help="Look for this board only.")
-@click.option("--device", default="auto", metavar="auto|PORT", help="A serial port or pyserial URL to examine.")
+@port_option("A serial port or pyserial URL to examine.")
 @click.option("--udev-rules", "rules", is_flag=True, help="Print the rules that give Linux users access to the boards.")
 def command(board: str | None, device: str, rules: bool) -> None:
     """Check the tools, the permissions and the boards, and say how to fix each fault.

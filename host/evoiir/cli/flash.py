@@ -2,14 +2,14 @@
 
 import click
 
-from evoiir.cli.device_options import preset_options
+from evoiir.cli.device_options import port_option, preset_options
 from evoiir.cli.startup_option import chosen_design, startup_option
 
 
 @click.command("flash")
 @preset_options
 @startup_option
-@click.option("--device", default="auto", metavar="auto|PORT", help="The serial port on which to check the result.")
+@port_option("The serial port on which to check the result.")
 @click.option("--volatile", is_flag=True, help="Load the chip alone, until its power goes. Quicker; ULX3S only.")
 def command(board: str | None, preset: str | None, startup: str | None, device: str, volatile: bool) -> None:
     """Write a bitstream to a board, building it first if need be.

@@ -80,6 +80,11 @@ def test_an_option_that_would_not_do_what_it_seems_to_is_refused(run, changing, 
     assert message in done.output + str(done.exception) and len(list(tmp_path.iterdir())) == 1
 
 
+@pytest.mark.parametrize("command", ["doctor", "flash"])
+def test_the_commands_for_real_boards_refuse_the_simulated_one(run, command):
+    assert "no physical board" in run(command, "--device", "sim").output
+
+
 def test_an_input_is_never_overwritten(run, changing):
     save("in.csv", *changing)
     assert "overwrite an input" in str(run("cancel", "in.csv", "--history", "in.csv").exception)
