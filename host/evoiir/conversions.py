@@ -10,6 +10,8 @@ import numpy as np
 
 from evoiir_gateware.errors import EvoiirError
 
+_POINTS_IN_CACHE = 4096
+
 
 def trimmed(polynomial: np.ndarray) -> np.ndarray:
     """Without the zeros at its end."""
@@ -22,6 +24,9 @@ def section_poles(sections: np.ndarray) -> np.ndarray:
 
 def response_at(direct: np.ndarray, sections: np.ndarray, chained: bool, unit_delay: np.ndarray) -> np.ndarray:
     """The transfer function where 1/z = `unit_delay`."""
+    if unit_delay.ndim == 1 and len(unit_delay) > _POINTS_IN_CACHE:
+        parts = np.array_split(unit_delay, -(-len(unit_delay) // _POINTS_IN_CACHE))
+        return np.concatenate([response_at(direct, sections, chained, part) for part in parts])
     total = np.ones_like(unit_delay) if chained else np.polyval(direct[::-1], unit_delay)
     for row in sections:
         part = np.polyval(row[2::-1], unit_delay) / np.polyval(row[:2:-1], unit_delay)

@@ -114,3 +114,9 @@ def test_any_count_of_sections_runs_as_in_scipy(sections):
     expected = {"cascade": signal.sosfilt(rows, x), "parallel": sum(signal.sosfilt(row, x) for row in rows)}
     for structure, y in expected.items():
         np.testing.assert_allclose(Filter(sections=rows, structure=structure).filter(x), y, atol=1e-12 * abs(y).max())
+
+
+def test_a_response_at_very_many_frequencies():
+    frequencies, sos = np.linspace(0, 0.5, 10_001), signal.butter(5, 0.3, output="sos")
+    expected = signal.sosfreqz(sos, frequencies, fs=1)[1]
+    np.testing.assert_allclose(Filter.from_sos(sos).frequency_response(frequencies), expected, atol=1e-12)
