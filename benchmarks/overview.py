@@ -12,7 +12,7 @@ import os
 import shlex
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +25,10 @@ from benchmarks.measuring import EVOIIR, Cost, best_of, process_cost, verdict
 MOST_GROWTH = 12  # n log n, from 100,000 samples to a million
 START_SECONDS = 0.3
 _BY_PYSIB = "import numpy, pysib; pysib.oe(*numpy.loadtxt('record.csv', delimiter=',', skiprows=1).T.copy(), 5, 4, 0)"
+_UNTIL_SERVED = (
+    f"import subprocess; server = subprocess.Popen([{str(EVOIIR)!r}, 'simulate'], stdout=subprocess.PIPE); "
+    "assert server.stdout.readline(); server.terminate(); server.wait()"
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,10 @@ COMMANDS = (
     Command("evoiir report", "evoiir report model.json record.wav --out out.html", 100_000),
     Command("evoiir experiment", "evoiir experiment figure-6.2 --seeds {size} --out {empty}", 5, "seeds"),
     Command("evoiir verify", "evoiir verify lane"),
-    Command("evoiir build --verilog", "evoiir build --verilog out.v"),
+    Command("evoiir build --verilog", "evoiir build --verilog adapter --out out.v"),
     Command("evoiir doctor", "evoiir doctor --udev-rules"),
     Command("evoiir flash --help", "evoiir flash --help"),
-    Command("evoiir simulate --help", "evoiir simulate --help"),
+    Command("evoiir simulate, until it serves", f'python -c "{_UNTIL_SERVED}"'),
 )
 
 
@@ -101,13 +105,15 @@ def measure_command(command: Command, root: Path, seed: int) -> Row:
     return Row(command.name + " (cold)" * command.cold, size, first, warm, tenfold, peer)
 
 
-def measure(words: list[str], root: Path, seed: int) -> Iterator[Row]:
+def chosen(words: list[str], root: Path, seed: int) -> Iterator[tuple[str, Callable[[], Row]]]:
     def wanted(name: str) -> bool:
         return not words or any(word in name for word in words)
 
-    yield from (measure_command(command, root, seed) for command in COMMANDS if wanted(command.name))
+    for command in COMMANDS:
+        if wanted(command.name):
+            yield command.name, partial(measure_command, command, root, seed)
     for name in filter(wanted, apart("overview_calls", "names")):
-        yield Row(name, *apart("overview_calls", "measure", name, root, seed))
+        yield name, lambda name=name: Row(name, *apart("overview_calls", "measure", name, root, seed))
 
 
 def growth(row: Row) -> float:
@@ -132,13 +138,22 @@ def main() -> None:
     print("Seconds are by the clock / of the processor. Growth and the peer's time over ours are of the processor.\n")
     print("| Job | Size | First, s | Warm, s | MB | Ten times, s | MB | Growth | Peer's time over ours |")
     print("|---" * 9 + "|")
-    rows = []
+    rows, failures = [], []
     with tempfile.TemporaryDirectory() as root:
-        for row in measure(arguments.words, Path(root), arguments.seed):
-            print(table_line(row), flush=True)
-            rows.append(row)
-    if not rows:
-        parser.error("no row's name holds any of those words")
+        for name, measure in chosen(arguments.words, Path(root), arguments.seed):
+            try:
+                rows.append(measure())
+            except Exception as error:  # one missing extra should not cost the other rows
+                failures.append(f"{name}: {error}")
+            else:
+                print(table_line(rows[-1]), flush=True)
+    if rows:
+        judge(rows)
+    if failures or not rows:
+        sys.exit("\n".join(failures) or "No row's name holds any of those words.")
+
+
+def judge(rows: list[Row]) -> None:
     print()
     for row in rows:
         if row.name in [start.name for start in STARTS]:

@@ -223,7 +223,7 @@ def measure(name: str, folder: Path, seed: int) -> tuple[str, Cost, Cost, Cost |
         return timed(work)[1]._replace(memory=megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
 
     def best(work: Work) -> Cost:
-        return best_of(20, partial(cost, work), patience=0.4)
+        return best_of(20, partial(cost, work), patience=1)
 
     (prepare, size, unit, peer), inputs = CALLS[name], Inputs(folder, seed)
     ours = prepare(inputs, size)[0]
