@@ -8,6 +8,7 @@ To time a certain compiler's build, point EVOIIR_CACHE at an empty folder.
 
 import argparse
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 
@@ -65,7 +66,8 @@ def occupancy_and_cycles() -> None:
 
 
 def first_command() -> None:
-    cost = process_cost([EVOIIR, "adapt", "plant:thesis-6"])
+    with tempfile.TemporaryDirectory() as folder:
+        cost = process_cost([EVOIIR, "adapt", "plant:thesis-6"], cwd=folder)
     taken = f"{cost.wall:.1f} s ({cost.cpu:.1f} s of CPU)"
     print(f"evoiir adapt plant:thesis-6: {taken}   target 30: {mark(cost.wall <= 30)}")
 

@@ -10,7 +10,7 @@ import argparse
 import multiprocessing
 import os
 import resource
-import subprocess
+import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from benchmarks.fit_cases import Case, load_record, reference_cases, unseen_cases
 from benchmarks.fit_peers import by_differential_evolution, by_pysib, by_sippy
-from benchmarks.measuring import EVOIIR, Cost, megabytes, timed, verdict
+from benchmarks.measuring import EVOIIR, Cost, megabytes, process_cost, timed, verdict
 from scipy import signal
 
 import evoiir
@@ -126,8 +126,9 @@ def scale(data: Path) -> None:
             f"{seconds:.1f} s, {peak:,.0f} MB, {excess:+.2f} dB from the noise",
             seconds <= 10 * factor and peak <= 500 * factor and excess < 0.1,
         )
-    command = [EVOIIR, "fit", data / "records" / "hair_dryer.csv"]
-    seconds = np.median([seconds_of(timed(subprocess.run, command, check=True)[1]) for _ in range(5)])
+    command = [EVOIIR, "fit", data.resolve() / "records" / "hair_dryer.csv"]
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = np.median([seconds_of(process_cost(command, cwd=folder)) for _ in range(5)])
     verdict("`evoiir fit` on 1,000 samples within 2 s", f"{seconds:.2f} s (median of 5)", seconds <= 2)
 
 
