@@ -1,6 +1,6 @@
 import pytest
 
-from evoiir_boards.chips.ice40_multipliers import check_registers, longest_path_from_multipliers
+from evoiir_boards.chips.ice40_multipliers import check_registers, longest_path_from_multipliers, longest_path_to_adders
 from evoiir_gateware.errors import EvoiirError
 
 SDF = """
@@ -8,6 +8,7 @@ SDF = """
   (INTERCONNECT dsp/O_0 add\\$1/I1 (2000:2000:2000) (2000:2000:2000))
   (INTERCONNECT add\\$1/COUT sum/CIN (500:500:500) (500:500:500))
   (INTERCONNECT add\\$1/O sum/I0 (900:900:900) (900:900:900))
+  (INTERCONNECT sum/O dsp/D_3 (3000:3000:3000) (3000:3000:3000))
   (INTERCONNECT sum/O sum/I2 (30000:30000:30000) (30000:30000:30000)))))
 (CELL (CELLTYPE "ICESTORM_DSP") (INSTANCE dsp) (DELAY (ABSOLUTE (IOPATH CLK O_0 (100:100:100) (100:100:100)))))
 (CELL (CELLTYPE "ICESTORM_LC") (INSTANCE add\\$1) (DELAY (ABSOLUTE
@@ -26,6 +27,10 @@ def multiplier(**changes):
 
 def test_only_paths_from_multipliers_count_and_they_end_at_registers():
     assert longest_path_from_multipliers(SDF) == pytest.approx(2 + 1.2 + 0.9 + 1.1)
+
+
+def test_paths_into_a_multipliers_adder_start_at_the_clock():
+    assert longest_path_to_adders(SDF) == pytest.approx(1.4 + 3)
 
 
 @pytest.mark.parametrize(("change", "where"), [({"B_REG": "0"}, "input B"), ({"TOPOUTPUT_SELECT": "11"}, "output")])
