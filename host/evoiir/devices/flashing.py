@@ -23,6 +23,8 @@ def flash(
     board = find_board(preset.board)
     loader_command(board, volatile)  # whatever can fail does so before the minutes of a build
     _check_free(board, port, preset.baud)
+    if not _names(board.name, port):
+        log.info(f"No {board.name} is plugged in yet. It is needed once the bitstream is built.")
     built = build(preset, startup=startup)
     _check_free(board, port, preset.baud)
     log.info(f"Loading {board.name} ({preset.name}).")
