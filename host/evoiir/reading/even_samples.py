@@ -113,7 +113,9 @@ def finite_blocks(table: Table, columns: list[Column]) -> Iterator[np.ndarray]:
             found = "NaN" if np.isnan(block[which, at]) else "infinite"
             raise EvoiirError(f"{table.path}, {table.place(row + int(at))}: {columns[which]} is {found}")
         if max(block.max(initial=0.0), -block.min(initial=0.0)) > _OVERLOAD[0] / 2:
-            for at, which in np.argwhere(np.isin(np.abs(block.T).astype(np.float32), np.float32(_OVERLOAD)))[:1]:
+            for at, which in np.argwhere(np.isin(np.abs(block.T).astype(np.float32), np.array(_OVERLOAD, np.float32)))[
+                :1
+            ]:
                 raise EvoiirError(
                     f"{table.path}, {table.place(row + int(at))}: {columns[which]} is {block[which, at]:.3g}, an "
                     "instrument's mark for an overload or no reading; fill in the sample, or cut the record there"
