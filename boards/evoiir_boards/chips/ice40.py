@@ -21,7 +21,9 @@ _RAMS = (
     f"synth_ice40 {_OPTIONS} -run :map_ram; memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt; "
     "setundef -zero -params t:$__ICE40_RAM4K_"
 )
-AFTER_READ = f"{_MEMORIES}; {_WIRES}; {_RAMS}"
+# When Yosys misplaces a multiplier's register it only warns, and goes on with zero for the product.
+_STRICT = 'logger -werror "Driver-driver conflict"'
+AFTER_READ = f"{_STRICT}; {_MEMORIES}; {_WIRES}; {_RAMS}"
 SYNTHESIS_OPTIONS = f"{_OPTIONS} -run map_ram:"
 _FILTER_STEPS_HZ = (17e6, 26e6, 44e6, 66e6, 101e6)
 

@@ -16,7 +16,7 @@ from evoiir_gateware.errors import EvoiirError
 _ADDER_NS = 2 * 2.0
 _INSIDE_NS = 20.0 + _ADDER_NS
 _CLOCK_TO_OUTPUT_NS = 2.5
-_REGISTERED_SUM, _PRODUCT = "01", "11"  # what an output is set to give
+_REGISTERED_OUTPUT = "01"
 
 _WIRE = re.compile(r"\(INTERCONNECT (\S+) (\S+) \(\d+:\d+:(\d+)\)")
 _CELL = re.compile(r'\(CELLTYPE "(\w+)"\)\s+\(INSTANCE (\S+)\)(.*?)(?=\(CELLTYPE|\Z)', re.DOTALL)
@@ -39,10 +39,7 @@ def check_registers(cells: dict[str, Any]) -> None:
             settings, wires = cell["parameters"], cell["connections"]
             driven = [port for port in "AB" if any(isinstance(bit, int) for bit in wires.get(port, ()))]
             bare = [f"input {port}" for port in driven if not int(settings[f"{port}_REG"], 2)]
-            registered = (
-                {_REGISTERED_SUM, _PRODUCT} if int(settings["PIPELINE_16x16_MULT_REG2"], 2) else {_REGISTERED_SUM}
-            )
-            if not {settings["TOPOUTPUT_SELECT"], settings["BOTOUTPUT_SELECT"]} <= registered:
+            if {settings["TOPOUTPUT_SELECT"], settings["BOTOUTPUT_SELECT"]} != {_REGISTERED_OUTPUT}:
                 bare.append("output")
             if bare:
                 raise EvoiirError(

@@ -52,12 +52,13 @@ class Trial(wiring.Component):
         with m.If(has_difference):
             m.d.sync += e.eq(saturate(difference, bits))
         operand = delayed(m, e, 1, "operand")
-        square = delayed(m, operand * operand, 2, "square")  # the iCE40's multiplier takes the first for its middle
+        # The 1 cancels between the two filters. Yosys gives an iCE40 multiplier its output register only after a sum.
+        square = delayed(m, (operand * operand + 1)[: 2 * bits], 1, "square")
 
         # Inverting after each addition adds the challenger's squares and subtracts the incumbent's.
         balance = data_register(signed(self.preset.squares_bits + 1), "balance")
-        with m.If(delayed(m, has_difference, 4, "has_square") | ~self.open):
-            m.d.sync += balance.eq(Mux(self.open, ~(balance + square.as_unsigned()), 0))
+        with m.If(delayed(m, has_difference, 3, "has_square") | ~self.open):
+            m.d.sync += balance.eq(Mux(self.open, ~(balance + square), 0))
         m.d.comb += [self.done.eq(delayed(m, incumbent, 3, "finished")), self.challenger_leads.eq(balance[-1])]
-        m.d.comb += self.settled.eq(delayed(m, self.done, 4, "added"))
+        m.d.comb += self.settled.eq(delayed(m, self.done, 3, "added"))
         return m

@@ -20,7 +20,6 @@ SDF = """
 
 def multiplier(**changes):
     registers = {f"{port}_REG": "1" for port in "AB"} | {f"{port}_REG": "0" for port in "CD"}
-    registers["PIPELINE_16x16_MULT_REG2"] = "0"
     settings = registers | {"TOPOUTPUT_SELECT": "01", "BOTOUTPUT_SELECT": "01"} | changes
     wires = {"A": [2], "B": [3], "C": ["0"], "D": ["0"]}
     return {"lane": {"type": "SB_MAC16", "parameters": settings, "connections": wires}}
@@ -37,6 +36,5 @@ def test_paths_into_a_multipliers_adder_start_at_the_clock():
 @pytest.mark.parametrize(("change", "where"), [({"B_REG": "0"}, "input B"), ({"TOPOUTPUT_SELECT": "11"}, "output")])
 def test_a_multiplier_without_its_registers_is_refused(change, where):
     check_registers(multiplier())
-    check_registers(multiplier(TOPOUTPUT_SELECT="11", BOTOUTPUT_SELECT="11", PIPELINE_16x16_MULT_REG2="1"))
     with pytest.raises(EvoiirError, match=f"lane has no register of its own at its {where},"):
         check_registers(multiplier(**change))
