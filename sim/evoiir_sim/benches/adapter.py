@@ -43,7 +43,6 @@ async def a_search_ends_as_the_model_with_a_host_2_percent_fast(bench: Bench) ->
     host, job = Host(bench, 0.02), _job(bench, steps=5)
     await host.claim()
     await host.load(job)
-    await host.write(Region.SEARCH, 0, to_words(job.settings))
     busy_cycles = cocotb.start_soon(_busy_cycles(bench))
     await host.write(Region.ACTION, 0, [Action.SEARCH])
     await host.finish()
@@ -89,7 +88,7 @@ async def reset_and_stop_in_mid_run_and_no_write_while_busy(bench: Bench) -> Non
     job = replace(job, settings=replace(settings, when_stuck=WhenStuck.RESTART))
     await host.claim()
     await host.load(job)
-    await host.start(job)
+    await host.write(Region.ACTION, 0, [Action.SEARCH])
     await bench.skip(bench.integer(1, 300))
     assert bench["busy"]
     await bench.reset()

@@ -5,11 +5,10 @@ from dataclasses import replace
 from cocotb.triggers import FallingEdge
 
 from evoiir_gateware.spec.genome import WORST_SCORE
-from evoiir_gateware.spec.job import Job, LiveJob, Samples
+from evoiir_gateware.spec.job import Job, LiveJob, Samples, engine_writes
 from evoiir_gateware.spec.live import LiveStatus
 from evoiir_gateware.spec.memory_map import (
     SIDE_BIT,
-    Action,
     Region,
     ScoreTable,
     Status,
@@ -44,12 +43,8 @@ class Host(SerialHost):
 
     async def load(self, job: Job) -> None:
         await self.load_samples(job.samples, job.sections)
-        await self.write(Region.GENE_OFFSETS, 0, (gene.offset for gene in job.genes))
-        await self.write(Region.GENE_SHAPES, 0, (gene.shape for gene in job.genes))
-
-    async def start(self, job: Job) -> None:
-        await self.write(Region.SEARCH, 0, to_words(job.settings))
-        await self.write(Region.ACTION, 0, [Action.SEARCH])
+        for region, words in engine_writes(job.genes, job.settings).items():
+            await self.write(region, 0, words)
 
     async def status(self) -> Status:
         return from_words(Status, await self.read(Region.STATUS, 0, word_count(Status)))
